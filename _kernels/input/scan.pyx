@@ -1,0 +1,97 @@
+"""Finds the first value outside a range, for input checks."""
+
+from libc.stdint cimport int64_t
+from libc.stdlib cimport free, malloc
+
+from statkern._kernels.input.loader cimport Block, Matrix, View, block_of, load_rows, load_series
+from statkern._kernels.runtime.pool cimport cancelled, ceil_div, parallel_for
+from statkern._kernels.simd.vector cimport (
+    LANES, bits, f64v, first_lanes, is_nan, less_equal, load_first, lowest_bit, mask, splat,
+)
+
+cdef enum:
+    BLOCK_VALUES = 2048
+    TASK_VALUES = 1 << 18
+
+cdef struct Scan:
+    const Matrix* matrix
+    double lowest, highest
+    bint allow_missing
+    int64_t task_rows
+    int64_t* found  # for each task, the least row * columns + column; the cell count if there is none
+
+
+cdef inline int64_t first_outside_run(const Scan* scan, const double* values, int64_t count) noexcept nogil:
+    cdef f64v lowest = splat(scan.lowest), highest = splat(scan.highest), x
+    cdef mask allowed
+    cdef int64_t i = 0
+    while i < count:
+        x = load_first(values + i, count - i)
+        allowed = less_equal(lowest, x) & less_equal(x, highest)
+        if scan.allow_missing:
+            allowed = allowed | is_nan(x)
+        if bits(first_lanes(count - i) & ~allowed):
+            return i + lowest_bit(bits(~allowed))
+        i += LANES
+    return -1
+
+
+cdef int64_t first_outside_block(const Scan* scan, Block block, double* buffer) noexcept nogil:
+    cdef const Matrix* matrix = scan.matrix
+    cdef int64_t i, at, step
+    cdef const double* values
+    if matrix.by_columns:
+        values = load_series(matrix, block.first_column, block.first_row, block.rows, buffer)
+        at = first_outside_run(scan, values, block.rows)
+        return -1 if at < 0 else at * matrix.columns
+    values = load_rows(matrix, block, buffer, &step)
+    if step == block.columns:
+        return first_outside_run(scan, values, block.rows * block.columns)
+    for i in range(block.rows):
+        at = first_outside_run(scan, values + i * step, block.columns)
+        if at >= 0:
+            return i * matrix.columns + at
+    return -1
+
+
+cdef void scan_rows(void* context, int64_t task, void* scratch) noexcept nogil:
+    cdef const Scan* scan = <Scan*>context
+    cdef int64_t columns = scan.matrix.columns, least = scan.matrix.rows * columns
+    cdef int64_t row = task * scan.task_rows, stop = min(row + scan.task_rows, scan.matrix.rows), column, at
+    cdef int64_t width = 1 if scan.matrix.by_columns else min(columns, BLOCK_VALUES)
+    cdef int64_t height = <int64_t>BLOCK_VALUES // width
+    while row < stop and row * columns < least:
+        column = 0
+        while column < columns:
+            at = first_outside_block(
+                scan, block_of(row, min(height, stop - row), column, min(width, columns - column)),
+                <double*>scratch)
+            if at >= 0:
+                least = min(least, row * columns + column + at)
+            column += width
+            if column % TASK_VALUES == 0 and cancelled():
+                return
+        row += height
+    scan.found[task] = least
+
+
+def first_outside(View view not None, double lowest, double highest, bint allow_missing=False):
+    """The (row, column) of the first value, in row order, not within lowest..highest; or None."""
+    cdef int64_t rows = view.matrix.rows, columns = view.matrix.columns, least = rows * columns, task
+    if least == 0:
+        return None
+    cdef Scan scan = Scan(&view.matrix, lowest, highest, allow_missing, ceil_div(TASK_VALUES, columns), NULL)
+    if view.matrix.by_columns:
+        scan.task_rows = max(scan.task_rows, 256)
+    cdef int64_t tasks = ceil_div(rows, scan.task_rows)
+    scan.found = <int64_t*>malloc(tasks * sizeof(int64_t))
+    if scan.found == NULL:
+        raise MemoryError
+    try:
+        with nogil:
+            parallel_for(scan_rows, &scan, tasks, BLOCK_VALUES * sizeof(double))
+        for task in range(tasks):
+            least = min(least, scan.found[task])
+    finally:
+        free(scan.found)
+    return None if least == rows * columns else (least // columns, least % columns)

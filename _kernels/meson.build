@@ -1,0 +1,93 @@
+# Each entry is <topic>/<name>.pyx, imported as statkern._kernels.<topic>.<name>.
+
+# Compiled once for each instruction set.
+tiered_kernels = [
+  'input/loader',
+  'input/scan',
+]
+
+# Compiled once, with their C++ sources: vector instructions would gain them nothing.
+plain_kernels = {
+  'runtime/cpu': [],
+  'runtime/pool': ['runtime/thread_pool.cpp'],
+}
+
+tier_flags = {'baseline': []}
+if host_machine.cpu_family() == 'x86_64'
+  avx2_flags = ['-mavx2', '-mfma', '-mbmi', '-mbmi2']
+  tier_flags += {
+    'avx2': avx2_flags,
+    'avx512': avx2_flags + [
+      '-mavx512f', '-mavx512dq', '-mavx512bw', '-mavx512vl', '-mavx512vnni',
+      '-mprefer-vector-width=512',
+    ],
+  }
+endif
+
+tiers = []
+foreach tier, _ : tier_flags
+  if tier in get_option('tiers')
+    tiers += tier
+  endif
+endforeach
+
+cpp = meson.get_compiler('cpp')
+flags = [
+  # Error bounds and tie-breaks count roundings, so only mul_add may fuse.
+  '-ffp-contract=off',
+  '-fno-math-errno',
+  '-fno-strict-aliasing',
+  # `cdef inline` always inlines: constant arguments specialise a loop, and vectors stay in registers.
+  '-DCYTHON_INLINE=inline __attribute__((always_inline))',
+  '-DNPY_NO_DEPRECATED_API=NPY_2_0_API_VERSION',
+  '-DNPY_TARGET_VERSION=NPY_2_0_API_VERSION',
+  '-DSTATKERN_TIERS="@0@"'.format(' '.join(tiers)),
+  '-DSTATKERN_VERSION="@0@"'.format(meson.project_version()),
+] + cpp.get_supported_arguments('-Wno-psabi', '-Wno-attributes', '-Wno-unused-function')
+
+numpy_headers = run_command(py, '-c', 'import numpy; print(numpy.get_include())', check: true)
+common = declare_dependency(
+  compile_args: flags + ['-isystem', numpy_headers.stdout().strip()],
+  include_directories: '.',
+  dependencies: dependency('threads'),
+)
+
+# Cython finds a .pxd by its dotted name, so it must see this folder as statkern/_kernels.
+package_root = meson.current_build_dir() / 'package'
+run_command('mkdir', '-p', package_root / 'statkern', check: true)
+run_command('ln', '-sfn', meson.current_source_dir(), package_root / 'statkern/_kernels', check: true)
+
+cython = [
+  py, '-m', 'cython', '-3', '--cplus', '--depfile', '-I', package_root,
+  '-X', 'boundscheck=False,wraparound=False,cdivision=True,initializedcheck=False',
+  '-X', 'auto_pickle=False,binding=False',
+]
+
+foreach kernel : tiered_kernels + plain_kernels.keys()
+  topic = kernel.split('/')[0]
+  name = kernel.split('/')[1]
+  translated = custom_target(
+    input: kernel + '.pyx',
+    output: name + '.cpp',
+    depfile: name + '.cpp.dep',
+    command: cython + ['--module-name', f'statkern._kernels.@topic@.@name@', '@INPUT@', '-o', '@OUTPUT@'],
+  )
+  builds = {}
+  if kernel in plain_kernels
+    builds += {name: []}
+  else
+    foreach tier : tiers
+      builds += {f'@name@_@tier@': tier_flags[tier]}
+    endforeach
+  endif
+  foreach module, instruction_flags : builds
+    py.extension_module(
+      module,
+      [translated, plain_kernels.get(kernel, [])],
+      cpp_args: instruction_flags,
+      dependencies: common,
+      install: true,
+      subdir: 'statkern/_kernels' / topic,
+    )
+  endforeach
+endforeach

@@ -1,0 +1,5 @@
+from statkern._kernels.input.loader import View
+
+def first_outside(
+    view: View, lowest: float, highest: float, allow_missing: bool = False
+) -> tuple[int, int] | None: ...

@@ -1,0 +1,4 @@
+version: str
+compiler: str
+
+def usable_tiers() -> list[str]: ...

@@ -1,0 +1,33 @@
+"""The one place where users' input is converted and checked. Not a public interface."""
+
+from statkern.input.arrays import Array, Floats, View, as_array, as_floats, as_matrix, view_of
+from statkern.input.checks import (
+    NanPolicy,
+    as_weights,
+    check_choice,
+    check_finite,
+    check_integer,
+    check_nan_policy,
+    check_non_negative,
+    check_not_missing,
+    check_real,
+)
+
+__all__ = [
+    "Array",
+    "Floats",
+    "NanPolicy",
+    "View",
+    "as_array",
+    "as_floats",
+    "as_matrix",
+    "as_weights",
+    "check_choice",
+    "check_finite",
+    "check_integer",
+    "check_nan_policy",
+    "check_non_negative",
+    "check_not_missing",
+    "check_real",
+    "view_of",
+]

@@ -1,0 +1,90 @@
+"""Checks of options and values, whose errors name the argument and the cause."""
+
+import math
+import sys
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Literal, TypeAlias, TypeVar
+
+import numpy as np
+
+from statkern._kernels.input.scan import first_outside
+from statkern.input.arrays import Array, as_array, as_floats, view_of
+
+NanPolicy: TypeAlias = Literal["propagate", "omit", "raise"]
+_Choice = TypeVar("_Choice", bound=str)
+
+_LARGEST = sys.float_info.max
+
+
+def check_choice(value: _Choice, name: str, choices: Collection[str]) -> _Choice:
+    """`value`, if it is one of the named choices."""
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+    return value
+
+
+def check_nan_policy(value: NanPolicy) -> NanPolicy:
+    return check_choice(value, "nan_policy", ("propagate", "omit", "raise"))
+
+
+def check_integer(value: object, name: str, lowest: float = -math.inf, highest: float = math.inf) -> int:
+    """`value` as an int, if it is an integer within the inclusive limits."""
+    if type(value) is not int and (isinstance(value, bool) or not isinstance(value, Integral)):
+        raise TypeError(f"{name} must be an integer, not {value!r:.60}")
+    _check_limits(int(value), name, lowest, highest)
+    return int(value)
+
+
+def check_real(value: object, name: str, lowest: float = -math.inf, highest: float = math.inf) -> float:
+    """`value` as a float, if it is a real number within the inclusive limits."""
+    if type(value) is not float and (isinstance(value, bool) or not isinstance(value, Real)):
+        raise TypeError(f"{name} must be a real number, not {value!r:.60}")
+    _check_limits(float(value), name, lowest, highest)
+    return float(value)
+
+
+def _check_limits(value: float, name: str, lowest: float, highest: float) -> None:
+    if not lowest <= value <= highest:
+        limits = [f"at least {lowest}"] * (lowest > -math.inf) + [f"at most {highest}"] * (highest < math.inf)
+        raise ValueError(f"{name} must be {' and '.join(limits) or 'a number'}, not {value}")
+
+
+def _check_values(
+    array: Array, name: str, rule: str, lowest: float, highest: float, allow_missing: bool = False
+) -> None:
+    if type(array) is np.ndarray and array.dtype.kind in ("iub" if lowest < 0 else "ub"):
+        return
+    view = view_of(array)
+    if (found := first_outside(view, lowest, highest, allow_missing)) is None:
+        return
+    index = tuple(map(int, np.unravel_index(found[0] * view.columns + found[1], array.shape)))
+    value = float(as_floats(array[index], name))
+    held = "a missing value (NaN)" if math.isnan(value) else value
+    places = {0: "", 1: " at index {}", 2: " at row {}, column {}"}
+    place = places[array.ndim].format(*index) if array.ndim in places else f" at index {index}"
+    raise ValueError(f"{name} must {rule}, but has {held}{place}")
+
+
+def check_finite(array: Array, name: str) -> None:
+    """Refuse missing and infinite values, naming the first."""
+    _check_values(array, name, "be finite", -_LARGEST, _LARGEST)
+
+
+def check_not_missing(array: Array, name: str) -> None:
+    """Refuse missing values, naming the first: what nan_policy="raise" asks for."""
+    _check_values(array, name, "be complete under nan_policy='raise'", -math.inf, math.inf)
+
+
+def check_non_negative(array: Array, name: str, *, allow_missing: bool = False) -> None:
+    """Refuse negative and infinite values, naming the first."""
+    _check_values(array, name, "be finite and not negative", 0.0, _LARGEST, allow_missing)
+
+
+def as_weights(value: object, name: str, rows: int) -> Array:
+    """One finite, non-negative weight for each of `rows` rows, in the dtype that it came in."""
+    weights = as_array(value, name)
+    if weights.shape != (rows,):
+        raise ValueError(f"{name} must have one value for each of {rows} rows, but has shape {weights.shape}")
+    check_non_negative(weights, name)
+    return weights

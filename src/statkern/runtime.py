@@ -1,0 +1,48 @@
+"""The thread count, and a report of how the library is set up."""
+
+import os
+import sys
+
+import numpy as np
+
+from statkern._kernels import TIER
+from statkern._kernels.runtime import cpu, pool
+from statkern.input import check_integer
+
+__all__ = ["get_num_threads", "set_num_threads", "show_config"]
+
+_MOST_THREADS = 1024
+
+
+def set_num_threads(n: int) -> None:
+    """Use at most `n` threads, from 1 to 1,024, in later calls. Results do not depend on it."""
+    pool.set_threads(check_integer(n, "n", 1, _MOST_THREADS))
+
+
+def get_num_threads() -> int:
+    """The most threads that a call uses."""
+    return pool.get_threads()
+
+
+def show_config() -> None:
+    """Print the version, the SIMD tier in use and the thread count."""
+    print(f"statkern {cpu.version}, compiler {cpu.compiler}")
+    print(f"Python {sys.version.split()[0]}, NumPy {np.__version__}")
+    print(f"SIMD tier: {TIER} (available: {', '.join(cpu.usable_tiers())})")
+    print(f"threads: {get_num_threads()}")
+
+
+def _default_threads() -> int:
+    if own := os.environ.get("STATKERN_NUM_THREADS", "").strip():
+        if not own.isdecimal():
+            raise ValueError(f"STATKERN_NUM_THREADS must be a positive integer, not {own!r}")
+        return check_integer(int(own), "STATKERN_NUM_THREADS", 1, _MOST_THREADS)
+    # OpenMP's variable lists a count for each nesting level. It is not ours, so a bad one is passed over.
+    shared = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
+    if shared.isdecimal() and int(shared) > 0:
+        return min(int(shared), _MOST_THREADS)
+    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cpus or 1, _MOST_THREADS)
+
+
+set_num_threads(_default_threads())

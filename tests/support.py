@@ -1,0 +1,50 @@
+"""What the tests of several topics share."""
+
+import os
+import subprocess
+import sys
+import textwrap
+
+import numpy as np
+
+import statkern as stk
+
+REAL_DTYPES = [*"?bBhHiIqQefdg", ">i2", ">i8", ">f4", ">f8"]
+
+
+def layouts(array):
+    """The same values as they may lie in memory, by name."""
+    spaced = np.zeros([2 * extent for extent in array.shape], array.dtype)
+    strided = spaced[(slice(None, None, 2),) * array.ndim]
+    strided[...] = array
+    records = np.zeros(array.shape, [("padding", "u1"), ("value", array.dtype)])
+    records["value"] = array
+    read_only = array.copy()
+    read_only.flags.writeable = False
+    return {
+        "C": np.ascontiguousarray(array),
+        "Fortran": np.asfortranarray(array),
+        "strided": strided,
+        "reversed": np.flip(np.flip(array).copy()),
+        "unaligned": records["value"],
+        "byte-swapped": array.astype(array.dtype.newbyteorder()),
+        "read-only": read_only,
+    }
+
+
+def assert_same_bits_on_any_thread_count(compute):
+    """`compute()` returns an array, a number or a tuple of them."""
+    results = []
+    for threads in (1, 2, 5):
+        stk.set_num_threads(threads)
+        result = compute()
+        parts = result if isinstance(result, tuple) else (result,)
+        results.append([np.asarray(part).tobytes() for part in parts])
+    assert results[0] == results[1] == results[2]
+
+
+def run_python(code, **environment):
+    """The finished process of a new interpreter that ran `code`. None unsets a variable."""
+    variables = {name: value for name, value in (os.environ | environment).items() if value is not None}
+    command = [sys.executable, "-c", textwrap.dedent(code)]
+    return subprocess.run(command, env=variables, capture_output=True, text=True, timeout=120)
