@@ -1,16 +1,31 @@
-# Each entry is <topic>/<name>.pyx, imported as statkern._kernels.<topic>.<name>.
+# Each topic's meson.build lists its kernels: <topic>/<name>.pyx, imported as statkern._kernels.<topic>.<name>.
+# A name is used once in the whole tree.
+tiered_kernels = []  # compiled once for each instruction set
+plain_kernels = {}  # compiled once, with their C++ sources: vector instructions would gain them nothing
 
-# Compiled once for each instruction set.
-tiered_kernels = [
-  'input/loader',
-  'input/scan',
+foreach topic : [
+  'runtime',
+  'input',
+  'distance',
+  'moments',
+  'ranks',
+  'information',
+  'labels',
+  'groups',
+  'coding',
+  'density',
+  'special',
+  'distributions',
+  'bayes',
+  'neighbors',
+  'cluster',
+  'mixture',
+  'decomposition',
+  'selection',
+  'naive_bayes',
 ]
-
-# Compiled once, with their C++ sources: vector instructions would gain them nothing.
-plain_kernels = {
-  'runtime/cpu': [],
-  'runtime/pool': ['runtime/thread_pool.cpp'],
-}
+  subdir(topic)
+endforeach
 
 tier_flags = {'baseline': []}
 if host_machine.cpu_family() == 'x86_64'

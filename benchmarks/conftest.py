@@ -1,18 +1,10 @@
 """Races statkern against its peers, and prints the table of ratios."""
 
 import math
-import os
 import statistics
 import time
-from pathlib import Path
 
 import pytest
-
-# The peers get their best matrix kernels: OpenBLAS must read these before NumPy loads it.
-os.environ.pop("OPENBLAS_L2_SIZE", None)
-os.environ.pop("OPENBLAS_CORETYPE", None)
-if Path("/proc/cpuinfo").exists() and "avx512f" in Path("/proc/cpuinfo").read_text():
-    os.environ["OPENBLAS_CORETYPE"] = "SkylakeX"
 
 SHORTEST_SAMPLE = 0.02
 # Long enough for a contestant's idle threads to stop spinning.

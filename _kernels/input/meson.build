@@ -1,0 +1,1 @@
+tiered_kernels += ['input/loader', 'input/scan']

@@ -1,0 +1,1 @@
+plain_kernels += {'runtime/cpu': [], 'runtime/pool': ['runtime/thread_pool.cpp']}
