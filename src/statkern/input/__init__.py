@@ -12,6 +12,7 @@ from statkern.input.checks import (
     check_not_missing,
     check_real,
 )
+from statkern.input.tables import column_names
 
 __all__ = [
     "Array",
@@ -29,5 +30,6 @@ __all__ = [
     "check_non_negative",
     "check_not_missing",
     "check_real",
+    "column_names",
     "view_of",
 ]
