@@ -199,6 +199,43 @@ OP f64v nearest_integer(f64v v) {
 #endif
 }
 
+OP f64v polynomial(f64v, double last) { return splat(last); }
+template <class... Rest> OP f64v polynomial(f64v x, double first, Rest... rest) {
+    return mul_add(polynomial(x, rest...), x, splat(first));
+}
+
+OP f64v times_power_of_two(f64v v, f64v power) {
+#if VECTOR_BYTES == 64
+    return _mm512_maskz_scalef_pd(0xFF, v, power);
+#else
+    // Two factors, each with a biased exponent that is half of power + 2 * 1023.
+    u64v both = (u64v)(power + (0x1p52 + 2046)), half = both >> 1;
+    return v * (f64v)(half << 52) * (f64v)((both - half) << 52);
+#endif
+}
+
+OP f64v split_exponent(f64v v, f64v* exponent) {
+#if VECTOR_BYTES == 64
+    f64v fraction = _mm512_maskz_getmant_pd(0xFF, v, _MM_MANT_NORM_p75_1p5, (_MM_MANTISSA_SIGN_ENUM)3);
+    *exponent = _mm512_maskz_getexp_pd(0xFF, v) - _mm512_maskz_getexp_pd(0xFF, fraction);
+    return fraction;
+#else
+    auto split_normal = [exponent](f64v x) {
+        // Adding half a unit carries into the exponent just when the fraction is 1.5 or more.
+        u64v biased = ((u64v)x + (1ull << 51)) >> 52;
+        *exponent = (f64v)(biased | (u64v)splat(0x1p52)) - (0x1p52 + 1023);
+        return (f64v)((u64v)x - ((biased - 1023) << 52));
+    };
+    f64v infinity = splat(__builtin_inf());
+    mask tiny = less(v, splat(0x1p-1022)), finite = less(v, infinity);
+    if (__builtin_expect(all_lanes(finite & ~tiny), 1)) return split_normal(v);
+    f64v fraction = split_normal(v * select(tiny, splat(0x1p54), splat(1)));
+    *exponent -= select(tiny, splat(54), f64v{});
+    *exponent = select(equal(v, f64v{}), -infinity, select(finite, *exponent, v));
+    return select(less_equal(f64v{}, v), fraction, splat(__builtin_nan("")));
+#endif
+}
+
 // Combines the upper half of the lanes with the lower half, until one lane is left.
 template <class T, int BYTES, class Combine> OP T fold(const void* lanes, Combine combine) {
     if constexpr (BYTES == 2 * sizeof(T)) {

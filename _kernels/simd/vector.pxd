@@ -47,6 +47,11 @@ cdef extern from "simd/vector.h" namespace "simd" nogil:
     f64v absolute(f64v v)
     f64v square_root(f64v v)
     f64v nearest_integer(f64v v)
+    f64v polynomial(f64v x, ...)  # c0 + c1 x + ..., by Horner's rule; the coefficients are doubles
+    f64v times_power_of_two(f64v v, f64v power)  # for whole powers within -2044..2046
+    # The fraction m in [0.75, 1.5) with v = m 2^exponent. Zero has exponent -inf, infinity has inf,
+    # and the fraction of a negative number is NaN.
+    f64v split_exponent(f64v v, f64v* exponent)
     double sum_lanes(f64v v)
     double min_lanes(f64v v)
     double max_lanes(f64v v)
