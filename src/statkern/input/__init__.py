@@ -1,6 +1,6 @@
 """The one place where users' input is converted and checked. Not a public interface."""
 
-from statkern.input.arrays import Array, Floats, View, as_array, as_floats, as_matrix, view_of
+from statkern.input.arrays import Array, Floats, View, as_array, as_floats, as_matrix, broadcast_pair, view_of
 from statkern.input.checks import (
     NanPolicy,
     as_weights,
@@ -11,6 +11,7 @@ from statkern.input.checks import (
     check_non_negative,
     check_not_missing,
     check_real,
+    nats_per_unit,
 )
 from statkern.input.tables import column_names
 
@@ -23,6 +24,7 @@ __all__ = [
     "as_floats",
     "as_matrix",
     "as_weights",
+    "broadcast_pair",
     "check_choice",
     "check_finite",
     "check_integer",
@@ -31,5 +33,6 @@ __all__ = [
     "check_not_missing",
     "check_real",
     "column_names",
+    "nats_per_unit",
     "view_of",
 ]

@@ -87,6 +87,25 @@ def as_matrix(value: object, name: str) -> Array:
     return array
 
 
+def broadcast_pair(first: Array, second: Array, first_name: str, second_name: str) -> tuple[Array, Array]:
+    """Both arrays in their common shape, with their masks. Nothing is copied."""
+    try:
+        shape = np.broadcast_shapes(first.shape, second.shape)
+    except ValueError:
+        raise ValueError(
+            f"{first_name} and {second_name} must broadcast together, "
+            f"but have shapes {first.shape} and {second.shape}"
+        ) from None
+
+    def stretch(array: Array) -> Array:
+        values = np.broadcast_to(array, shape)
+        if not _is_masked_array(array):
+            return values
+        return np.ma.array(values, mask=np.broadcast_to(np.ma.getmask(array), shape))
+
+    return stretch(first), stretch(second)
+
+
 def view_of(array: Array, row_axes: int = 1) -> View:
     """The first `row_axes` axes as rows and the others as columns. Masked cells read as NaN."""
     if type(array) is not np.ndarray and _is_masked_array(array):

@@ -44,6 +44,15 @@ def check_real(value: object, name: str, lowest: float = -math.inf, highest: flo
     return float(value)
 
 
+def nats_per_unit(base: object) -> float:
+    """What a natural logarithm is divided by to be in this base. None stands for e."""
+    if base is None:
+        return 1.0
+    if not 1 < (value := check_real(base, "base")) < math.inf:
+        raise ValueError(f"base must be finite and above 1, not {base}")
+    return math.log(value)
+
+
 def _check_limits(value: float, name: str, lowest: float, highest: float) -> None:
     if not lowest <= value <= highest:
         limits = [f"at least {lowest}"] * (lowest > -math.inf) + [f"at most {highest}"] * (highest < math.inf)
