@@ -6,7 +6,7 @@ from libc.stdlib cimport free, malloc
 from statkern._kernels.input.loader cimport Block, Matrix, View, block_of, load_rows, load_series
 from statkern._kernels.runtime.pool cimport cancelled, ceil_div, parallel_for
 from statkern._kernels.simd.vector cimport (
-    LANES, bits, f64v, first_lanes, is_nan, less_equal, load_first, lowest_bit, mask, splat,
+    LANES, bits, f64v, first_lanes, less, less_equal, load, load_first, lowest_bit, prefetch, splat,
 )
 
 cdef enum:
@@ -21,17 +21,28 @@ cdef struct Scan:
     int64_t* found  # for each task, the least row * columns + column; the cell count if there is none
 
 
-cdef inline int64_t first_outside_run(const Scan* scan, const double* values, int64_t count) noexcept nogil:
-    cdef f64v lowest = splat(scan.lowest), highest = splat(scan.highest), x
-    cdef mask allowed
-    cdef int64_t i = 0
+cdef inline unsigned outside(Scan scan, f64v x) noexcept nogil:
+    cdef f64v lowest = splat(scan.lowest), highest = splat(scan.highest)
+    if scan.allow_missing:
+        return bits(less(x, lowest) | less(highest, x))
+    return bits(~(less_equal(lowest, x) & less_equal(x, highest)))
+
+
+cdef int64_t first_outside_run(const Scan* shared, const double* values, int64_t count) noexcept nogil:
+    cdef Scan scan = shared[0]
+    cdef int64_t i = 0, v
+    cdef unsigned found = 0
+    while i + 4 * LANES <= count:
+        for v in range(4):
+            prefetch(values + i + v * LANES + 512)
+            found |= outside(scan, load(values + i + v * LANES))
+        if found:
+            break
+        i += 4 * LANES
     while i < count:
-        x = load_first(values + i, count - i)
-        allowed = less_equal(lowest, x) & less_equal(x, highest)
-        if scan.allow_missing:
-            allowed = allowed | is_nan(x)
-        if bits(first_lanes(count - i) & ~allowed):
-            return i + lowest_bit(bits(~allowed))
+        found = outside(scan, load_first(values + i, count - i)) & bits(first_lanes(count - i))
+        if found:
+            return i + lowest_bit(found)
         i += LANES
     return -1
 
