@@ -9,6 +9,7 @@ from statkern.decomposition import *
 from statkern.density import *
 from statkern.distributions import *
 from statkern.estimation import *
+from statkern.estimator import *
 from statkern.groups import *
 from statkern.information import *
 from statkern.labels import *

@@ -3,6 +3,7 @@
 from statkern.input.arrays import Array, Floats, View, as_array, as_floats, as_matrix, broadcast_pair, view_of
 from statkern.input.checks import (
     NanPolicy,
+    as_rng,
     as_weights,
     check_choice,
     check_finite,
@@ -23,6 +24,7 @@ __all__ = [
     "as_array",
     "as_floats",
     "as_matrix",
+    "as_rng",
     "as_weights",
     "broadcast_pair",
     "check_choice",

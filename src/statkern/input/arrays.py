@@ -57,7 +57,11 @@ def _from_objects(array: Array, name: str) -> Array:
         if not issubclass(kind, Number | np.bool):
             held = "text" if issubclass(kind, str | bytes) else f"a {kind.__name__}"
             example = next(cell for cell in present if type(cell) is kind)
-            raise TypeError(f"{name} must hold real numbers, but holds {held}: {example!r:.60}")
+            # scikit-learn's estimator checks look for the words of the second sentence.
+            raise TypeError(
+                f"{name} must hold real numbers, but holds {held}: {example!r:.60}. "
+                "The argument must be free of strings and other objects: encode them as numbers"
+            )
     # Letting NumPy choose the dtype keeps 64-bit integers exact.
     values = np.array(present).reshape(array.shape)
     if values.dtype.kind == "O":

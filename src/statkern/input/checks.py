@@ -97,3 +97,14 @@ def as_weights(value: object, name: str, rows: int) -> Array:
         raise ValueError(f"{name} must have one value for each of {rows} rows, but has shape {weights.shape}")
     check_non_negative(weights, name)
     return weights
+
+
+def as_rng(value: object, name: str) -> "np.random.Generator":
+    """A generator from None, a seed or a generator. A RandomState gives the seed, and so moves on."""
+    if isinstance(value, np.random.RandomState):
+        value = value.randint(2**32, size=4, dtype=np.uint32)
+    try:
+        return np.random.default_rng(value)  # type: ignore[arg-type]
+    except (TypeError, ValueError) as error:
+        rule = "None, a non-negative integer or a NumPy generator"
+        raise type(error)(f"{name} must be {rule}, not {value!r:.60}") from None

@@ -1,0 +1,123 @@
+"""The base of every model: parameters, fitted state and the checks of new rows."""
+
+import inspect
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from statkern.estimator.errors import NotFittedError, shared
+from statkern.input import Array, as_array, as_matrix, check_finite, column_names
+
+
+def _defaults(model: type) -> dict[str, object]:
+    return {name: parameter.default for name, parameter in inspect.signature(model).parameters.items()}
+
+
+class Estimator:
+    """A model that follows scikit-learn's conventions.
+
+    `__init__` only stores its arguments. A fit checks them, works on local variables, and ends with
+    `_commit`, so that a fit that raises leaves the model as it was. Fitted attributes hold plain data.
+    What is derived from them, such as a kernel's packed form, comes from `_compile` and is never saved.
+    """
+
+    n_features_in_: int
+    feature_names_in_: NDArray[np.object_]
+    _compiled: Any
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The constructor's arguments, by name."""
+        return {name: getattr(self, name) for name in _defaults(type(self))}
+
+    def set_params(self, **params: object) -> Self:
+        """Change the constructor's arguments, by name, and return the model."""
+        known = _defaults(type(self))
+        for name in params:
+            if name not in known:
+                raise ValueError(
+                    f"{type(self).__name__} has no parameter {name!r}: it has {', '.join(known)}"
+                )
+        vars(self).update(params)
+        return self
+
+    def __repr__(self) -> str:
+        defaults = _defaults(type(self))
+        changed = [
+            f"{name}=<array of shape {value.shape}>" if isinstance(value, np.ndarray) else f"{name}={value!r}"
+            for name, value in self.get_params().items()
+            if repr(value) != repr(defaults[name])
+        ]
+        return f"{type(self).__name__}({', '.join(changed)})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_compiled"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if self.__sklearn_is_fitted__():
+            self._compiled = self._compile()
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "n_features_in_" in vars(self)
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import Tags, TargetTags
+
+        return Tags(estimator_type=None, target_tags=TargetTags(required=False))
+
+    def _compile(self) -> object:
+        """Check the fitted attributes, which may come from a file, and build what predictions need."""
+        return None
+
+    def _commit(self, columns: int, names: Sequence[str] | None, **fitted: object) -> Self:
+        """Replace the fitted state in one step. `_compiled` is built here unless it is given."""
+        state = {name: value for name, value in vars(self).items() if not name.endswith("_")}
+        state.update(fitted, n_features_in_=columns)
+        if names is not None:
+            state["feature_names_in_"] = np.array(names, object)
+        if "_compiled" not in fitted:
+            draft = object.__new__(type(self))
+            draft.__dict__ = state
+            state["_compiled"] = draft._compile()
+        self.__dict__ = state
+        return self
+
+    def _check_fitted(self) -> None:
+        if "n_features_in_" not in vars(self):
+            raise shared(NotFittedError)(f"this {type(self).__name__} is not fitted yet: call fit first")
+
+    def _check_columns(self, columns: int, names: Sequence[str] | None) -> None:
+        """Refuse columns that differ from those of the fit, in number or, if both have them, in name."""
+        self._check_fitted()
+        if names is not None and list(names) != (fitted := list(getattr(self, "feature_names_in_", names))):
+            missing = [name for name in fitted if name not in names]
+            unseen = [name for name in names if name not in fitted]
+            causes = [f"lacks {missing!r:.200}"] * bool(missing) + [f"adds {unseen!r:.200}"] * bool(unseen)
+            cause = " and ".join(causes) or f"has another order than {fitted!r:.200}"
+            raise ValueError(f"X must have the columns that the model was fitted on, but {cause}")
+        if columns != self.n_features_in_:
+            # scikit-learn's estimator checks look for these words.
+            raise ValueError(
+                f"X has {columns} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input"
+            )
+
+    def _rows(self, X: object, *, finite: bool = True) -> Array:
+        """New rows for a fitted model. A kernel that finds non-finite values itself may skip that check."""
+        self._check_fitted()
+        rows = as_matrix(X, "X")
+        self._check_columns(rows.shape[1], None if X is rows else column_names(X))
+        if finite:
+            check_finite(rows, "X")
+        return rows
+
+    def _row(self, row: object) -> Array:
+        """One new row, 1-D and finite: the careful path of the `*_one` methods."""
+        self._check_fitted()
+        values = as_array(row, "row")
+        if values.shape != (self.n_features_in_,):
+            raise ValueError(f"row must have {self.n_features_in_} values, but has shape {values.shape}")
+        check_finite(values, "row")
+        return values

@@ -1,0 +1,40 @@
+"""Errors and warnings that are also scikit-learn's, when it is loaded."""
+
+import sys
+import warnings
+from functools import cache
+from typing import Any, TypeVar
+
+_Raised = TypeVar("_Raised", bound=Exception)
+
+
+class NotFittedError(ValueError, AttributeError):
+    """A model was used before it was fitted."""
+
+
+class ConvergenceWarning(UserWarning):
+    """A fit stopped before it converged."""
+
+
+class DataConversionWarning(UserWarning):
+    """Input was reshaped."""
+
+
+@cache
+def _joined(ours: Any, theirs: Any) -> Any:
+    # It has no importable name, so it pickles as our class.
+    return type(ours.__name__, (ours, theirs), {"__reduce__": lambda self: (ours, self.args)})
+
+
+def shared(kind: type[_Raised]) -> type[_Raised]:
+    """`kind`, joined to scikit-learn's class of the same name, so that filters for either catch it."""
+    module = sys.modules.get("sklearn.exceptions")
+    return kind if module is None else _joined(kind, getattr(module, kind.__name__))  # type: ignore[arg-type]
+
+
+def warn(kind: type[Warning], message: str) -> None:
+    """Warn, pointing at the nearest caller outside statkern."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("statkern."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, shared(kind), stacklevel=level)
