@@ -1,0 +1,111 @@
+# Rounding framed points to bytes, float32 or float64, each with a bound on what it lost.
+
+from libc.math cimport NAN, sqrtf
+from libc.string cimport memcpy, memset
+
+from statkern._kernels.distance.exact cimport terms
+from statkern._kernels.distance.tile cimport PANEL_ROWS, Panel, panel_at, panel_bytes, steps_of
+from statkern._kernels.simd.bytes cimport (
+    BYTE_OFFSET, SIGNED_BYTE_LIMIT, nearest_int, store_low_bytes, sum_int_lanes,
+)
+from statkern._kernels.simd.shuffle cimport narrow
+from statkern._kernels.simd.vector cimport (
+    LANES, LANES32, absolute, absolute32, f32v, f64v, i32v, int_to_float, load, load32, load_first, max_lanes,
+    max_lanes32, maximum, maximum32, minimum, mul_add32, splat, splat32, splat_int, store, store32, sum_lanes,
+    sum_lanes32,
+)
+
+cdef extern from *:
+    # Covers whatever underflows in float32.
+    const float LEAST_ERROR "0x1p-60f"
+
+
+cdef inline f64v framed(Space space, const double* point, int64_t j) noexcept nogil:
+    cdef f64v x = (load(point + j) if j + LANES <= space.columns
+                   else load_first(point + j, max(space.columns - j, 0)))
+    x = (x - load(space.centre + j)) * space.inverse_unit
+    return maximum(minimum(x, splat(2 * FRAME_REACH)), splat(-2 * FRAME_REACH))
+
+
+cdef inline Code encode_bytes(Space space, const double* point, int limit, int offset, char* codes,
+                              float* singles) noexcept nogil:
+    cdef f32v y, rest, largest = splat32(0), lost = splat32(0)
+    cdef i32v code, total = splat_int(0), squares = splat_int(0)
+    cdef int64_t j = 0
+    cdef Code coded
+    while j < space.columns:
+        y = narrow(framed(space, point, j), framed(space, point, j + LANES))
+        largest = maximum32(largest, absolute32(y))
+        store32(singles + j, y)
+        j += LANES32
+    coded.largest = max_lanes32(largest)
+    coded.step = max(coded.largest, LEAST_ERROR) * (<float>1 / limit)
+    cdef float inverse_step = limit / max(coded.largest, LEAST_ERROR)
+    j = 0
+    while j < space.columns:
+        y = load32(singles + j)
+        code = nearest_int(y * inverse_step)
+        rest = mul_add32(int_to_float(code), splat32(-coded.step), y)
+        lost = mul_add32(rest, rest, lost)
+        total += code
+        squares += code * code
+        store_low_bytes(codes + j, code + offset)
+        j += LANES32
+    coded.norm = <double>coded.step * coded.step * sum_int_lanes(squares) * (1 - 2.0 ** -20)
+    coded.error = sqrtf(sum_lanes32(lost)) * (1 + 2.0 ** -8) + sqrtf(coded.norm) * 2.0 ** -21 + LEAST_ERROR
+    coded.start = -<int>BYTE_OFFSET * sum_int_lanes(total)
+    return coded
+
+
+cdef Code encode_floats(Space space, Precision precision, const double* point, void* codes) noexcept nogil:
+    cdef f64v low, high, largest = splat(0), sums = splat(0)
+    cdef int64_t j = 0
+    while j < space.columns:
+        low, high = framed(space, point, j), framed(space, point, j + LANES)
+        largest = maximum(largest, maximum(absolute(low), absolute(high)))
+        sums += terms(space.metric, low) + terms(space.metric, high)
+        if precision == SINGLES:
+            store32(<float*>codes + j, narrow(low, high))
+        else:
+            store(<double*>codes + j, low)
+            store(<double*>codes + j + LANES, high)
+        j += LANES32
+    cdef double length = sum_lanes(sums) if space.metric == MANHATTAN else sqrt(sum_lanes(sums))
+    # Twice the unit roundoff: the spare half covers the roundings of the bounds themselves.
+    cdef double error = length * (2.0 ** -23 if precision == SINGLES else 2.0 ** -52) + LEAST_ERROR
+    return Code(0, 0, error, max_lanes(largest), 0)
+
+
+cdef Code encode(const Space* space, Precision precision, const double* point, void* codes,
+                 void* spare) noexcept nogil:
+    if precision == BYTES:
+        return encode_bytes(space[0], point, SIGNED_BYTE_LIMIT, 0, <char*>codes, <float*>spare)
+    return encode_floats(space[0], precision, point, codes)
+
+
+cdef inline void interleave(char* lane, const char* codes, int64_t steps, int word) noexcept nogil:
+    cdef int64_t step
+    for step in range(steps):
+        memcpy(lane + step * PANEL_ROWS * word, codes + step * word, word)
+
+
+cdef void pack_panel(const Space* space, Precision precision, const double* points, int64_t count,
+                     void* memory, void* spare) noexcept nogil:
+    cdef Panel panel = panel_at(memory)
+    cdef int64_t steps = steps_of(precision, space.columns), i
+    cdef char* codes = <char*>spare + padded_bytes(space.columns)
+    cdef Code coded
+    if count < PANEL_ROWS:
+        memset(memory, 0, panel_bytes(precision, space.columns))
+        for i in range(count, PANEL_ROWS):
+            panel.errors[i] = NAN
+    for i in range(count):
+        if precision == BYTES:
+            coded = encode_bytes(space[0], points + i * space.columns, 127, BYTE_OFFSET, codes, <float*>spare)
+        else:
+            coded = encode_floats(space[0], precision, points + i * space.columns, codes)
+        if precision == DOUBLES:
+            interleave(panel.codes + 8 * i, codes, steps, 8)
+        else:
+            interleave(panel.codes + 4 * i, codes, steps, 4)
+        panel.steps[i], panel.norms[i], panel.errors[i] = coded.step, coded.norm, coded.error

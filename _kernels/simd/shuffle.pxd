@@ -1,0 +1,12 @@
+# Operations that move values between lanes.
+
+from statkern._kernels.simd.vector cimport f32v, f64v
+
+
+cdef extern from "simd/shuffle.h" namespace "simd" nogil:
+    # The lanes whose bits are set, in order, from lane 0 on. The other lanes hold anything.
+    f64v compress(f64v v, unsigned chosen)
+    f32v compress32 "simd::compress"(f32v v, unsigned chosen)
+
+    f64v shift_in(f64v before, f64v v)  # the last lane of `before`, then all but the last of v
+    f32v narrow(f64v low, f64v high)
