@@ -1,0 +1,8 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from statkern._kernels.input.loader import View
+
+def evaluate(
+    kind: int, p: View, q: View | None, omit_missing: bool, unit: float, out: NDArray[np.float64] | None
+) -> float | NDArray[np.float64] | None: ...

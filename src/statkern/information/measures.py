@@ -1,0 +1,176 @@
+"""Entropy and divergences of distributions that are given as probabilities or counts."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
+
+from statkern._kernels.information.measures import evaluate
+from statkern.input import (
+    Array,
+    NanPolicy,
+    as_array,
+    broadcast_pair,
+    check_nan_policy,
+    check_non_negative,
+    check_not_missing,
+    nats_per_unit,
+    view_of,
+)
+
+Axis: TypeAlias = int | tuple[int, ...] | None
+
+# In the order of the kernel's enumeration.
+_ENTROPY, _CROSS_ENTROPY, _KULLBACK_LEIBLER, _JENSEN_SHANNON = range(4)
+
+
+def _outcomes_first(ndim: int, axis: Axis) -> tuple[tuple[int, ...], list[int]]:
+    """The axes that hold outcomes, and an order of all axes with those at the front."""
+    try:
+        axes = tuple(range(ndim)) if axis is None else normalize_axis_tuple(axis, ndim, "axis")
+    except TypeError:
+        raise TypeError(f"axis must be an integer, a tuple of them or None, not {axis!r:.60}") from None
+    return axes, [*axes, *(other for other in range(ndim) if other not in axes)]
+
+
+def _measure(
+    kind: int, p: Array, q: Array | None, base: float | None, axis: Axis, policy: NanPolicy, keepdims: bool
+) -> Any:
+    unit = nats_per_unit(base)
+    given = p, q
+    if policy != "propagate" and check_nan_policy(policy) == "raise":
+        check_not_missing(p, "p")
+        if q is not None:
+            check_not_missing(q, "q")
+    if q is not None and p.shape != q.shape:
+        p, q = broadcast_pair(p, q, "p", "q")
+
+    shape, out = p.shape, None
+    axes: tuple[int, ...] = (0,)
+    if len(shape) != 1 or type(axis) is not int or not -1 <= axis <= 0:
+        if not shape:
+            raise ValueError("p must be an array of probabilities or counts, not a single number")
+        axes, order = _outcomes_first(len(shape), axis)
+        p, q = p.transpose(order), None if q is None else q.transpose(order)
+        if len(axes) < len(shape):
+            out = np.empty(p.shape[len(axes) :])
+
+    second = None if q is None else view_of(q, len(axes))
+    result = evaluate(kind, view_of(p, len(axes)), second, policy == "omit", unit, out)
+    if result is None:
+        for array, name in zip(given, "pq", strict=True):
+            if array is not None:
+                check_non_negative(array, name, allow_missing=True)
+        raise RuntimeError("the input changed while it was being read")
+    if keepdims:
+        return np.reshape(result, [1 if index in axes else extent for index, extent in enumerate(shape)])
+    return np.float64(result) if out is None else result
+
+
+def entropy(
+    p: object,
+    *,
+    base: float | None = None,
+    axis: Axis = 0,
+    nan_policy: NanPolicy = "propagate",
+    keepdims: bool = False,
+) -> Any:
+    """Shannon's entropy, -sum(p log p), after scaling `p` to sum to 1.
+
+    Parameters
+    ----------
+    p : array_like
+        Probabilities or counts: finite and not negative.
+    base : float, optional
+        The base of the logarithm: 2 for bits. The default is e.
+    axis : int, tuple of int or None
+        The axes along which the outcomes of one distribution lie. None is all of them.
+    nan_policy : {"propagate", "omit", "raise"}
+        Whether a missing value makes its result NaN, is left out, or is an error.
+    keepdims : bool
+        Keep the reduced axes, with length 1.
+
+    Returns
+    -------
+    float64 or ndarray
+        One value for each distribution; NaN for one that is empty or sums to 0.
+    """
+    return _measure(_ENTROPY, as_array(p, "p"), None, base, axis, nan_policy, keepdims)
+
+
+def cross_entropy(
+    p: object,
+    q: object,
+    *,
+    base: float | None = None,
+    axis: Axis = 0,
+    nan_policy: NanPolicy = "propagate",
+    keepdims: bool = False,
+) -> Any:
+    """The cross-entropy -sum(p log q): the mean code length of `p` under a code made for `q`.
+
+    Parameters
+    ----------
+    p, q : array_like
+        Probabilities or counts. They are broadcast together, and then each is scaled to sum to 1.
+    base, axis, nan_policy, keepdims
+        As for `entropy`. "omit" leaves out an outcome that is missing on either side.
+
+    Returns
+    -------
+    float64 or ndarray
+        Infinite where `p` has an outcome to which `q` gives no weight.
+    """
+    return _measure(_CROSS_ENTROPY, as_array(p, "p"), as_array(q, "q"), base, axis, nan_policy, keepdims)
+
+
+def kl_divergence(
+    p: object,
+    q: object,
+    *,
+    base: float | None = None,
+    axis: Axis = 0,
+    nan_policy: NanPolicy = "propagate",
+    keepdims: bool = False,
+) -> Any:
+    """The Kullback-Leibler divergence of `p` from `q`, sum(p log(p / q)).
+
+    Parameters
+    ----------
+    p, q : array_like
+        Probabilities or counts. They are broadcast together, and then each is scaled to sum to 1.
+    base, axis, nan_policy, keepdims
+        As for `entropy`. "omit" leaves out an outcome that is missing on either side.
+
+    Returns
+    -------
+    float64 or ndarray
+        Never negative. Infinite where `p` has an outcome to which `q` gives no weight.
+    """
+    return _measure(_KULLBACK_LEIBLER, as_array(p, "p"), as_array(q, "q"), base, axis, nan_policy, keepdims)
+
+
+def js_divergence(
+    p: object,
+    q: object,
+    *,
+    base: float | None = None,
+    axis: Axis = 0,
+    nan_policy: NanPolicy = "propagate",
+    keepdims: bool = False,
+) -> Any:
+    """The Jensen-Shannon divergence: the mean divergence of `p` and of `q` from their average.
+
+    Parameters
+    ----------
+    p, q : array_like
+        Probabilities or counts. They are broadcast together, and then each is scaled to sum to 1.
+    base, axis, nan_policy, keepdims
+        As for `entropy`. "omit" leaves out an outcome that is missing on either side.
+
+    Returns
+    -------
+    float64 or ndarray
+        From 0 to log 2. Its square root is the Jensen-Shannon distance.
+    """
+    return _measure(_JENSEN_SHANNON, as_array(p, "p"), as_array(q, "q"), base, axis, nan_policy, keepdims)
