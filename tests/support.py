@@ -1,5 +1,6 @@
 """What the tests of several topics share."""
 
+import itertools
 import os
 import subprocess
 import sys
@@ -48,3 +49,11 @@ def run_python(code, **environment):
     variables = {name: value for name, value in (os.environ | environment).items() if value is not None}
     command = [sys.executable, "-c", textwrap.dedent(code)]
     return subprocess.run(command, env=variables, capture_output=True, text=True, timeout=120)
+
+
+def in_chunks(array):
+    """An Arrow array cut into uneven chunks, of which one is empty and most start inside a byte."""
+    import pyarrow
+
+    cuts = sorted([0, len(array) // 7, len(array) // 7, len(array) // 2, len(array)])
+    return pyarrow.chunked_array([array[first:stop] for first, stop in itertools.pairwise(cuts)], array.type)

@@ -19,16 +19,25 @@ cdef struct Plane:
     bint direct   # aligned, in native order and one axis each way: plain pointer arithmetic reads it
     Axes rows, columns
 
+cdef struct Block:
+    int64_t first_row, rows, first_column, columns
+
+# Reads values that no strides describe, such as Arrow's chunks. `load` acts as load_block does.
+# `in_place` may be NULL; it gives rows of the only column if they lie as packed float64, else NULL.
+cdef struct Reader:
+    const void* source
+    void (*load)(const void* source, Block block, const double* pivots,
+                 double* out, int64_t row_step, int64_t column_step) noexcept nogil
+    const double* (*in_place)(const void* source, int64_t first_row, int64_t rows) noexcept nogil
+
 cdef struct Matrix:
     int64_t rows, columns
     Plane values
     Plane missing          # true where masked; data is NULL if nothing is
     const Matrix** parts   # one single-column matrix for each column, in place of the planes; or NULL
+    Reader reader          # in place of the planes, if its source is not NULL
     bint wide_integers     # holds 64-bit integers, which float64 may round unless a pivot is subtracted
     bint by_columns        # values of one column lie closer together than values of one row
-
-cdef struct Block:
-    int64_t first_row, rows, first_column, columns
 
 
 cdef class View:

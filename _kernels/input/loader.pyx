@@ -162,6 +162,9 @@ cdef void for_each_tile(TileAction action, const Plane* plane, Block block, cons
 cdef void load_block(const Matrix* matrix, Block block, const double* pivots,
                      double* out, int64_t row_step, int64_t column_step) noexcept nogil:
     cdef int64_t j
+    if matrix.reader.source:
+        matrix.reader.load(matrix.reader.source, block, pivots, out, row_step, column_step)
+        return
     if matrix.parts:
         for j in range(block.columns):
             load_block(matrix.parts[block.first_column + j], block_of(block.first_row, block.rows, 0, 1),
@@ -182,6 +185,11 @@ cdef const double* load_series(const Matrix* matrix, int64_t column, int64_t fir
         matrix, column = matrix.parts[column], 0
     if readable_in_place(matrix, FLOAT64) and matrix.values.rows.stride[0] == 8:
         return <const double*>(matrix.values.data + column * matrix.values.columns.stride[0]) + first_row
+    cdef const double* values
+    if matrix.reader.in_place:
+        values = matrix.reader.in_place(matrix.reader.source, first_row, rows)
+        if values:
+            return values
     load_block(matrix, block_of(first_row, rows, column, 1), NULL, buffer, 1, 1)
     return buffer
 

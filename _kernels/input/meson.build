@@ -1,1 +1,2 @@
 tiered_kernels += ['input/loader', 'input/scan']
+plain_kernels += {'input/readers': []}

@@ -14,6 +14,7 @@ from statkern.input.checks import (
     check_real,
     nats_per_unit,
 )
+from statkern.input.streams import batches_of, is_stream, match_columns
 from statkern.input.tables import column_names
 
 __all__ = [
@@ -26,6 +27,7 @@ __all__ = [
     "as_matrix",
     "as_rng",
     "as_weights",
+    "batches_of",
     "broadcast_pair",
     "check_choice",
     "check_finite",
@@ -35,6 +37,8 @@ __all__ = [
     "check_not_missing",
     "check_real",
     "column_names",
+    "is_stream",
+    "match_columns",
     "nats_per_unit",
     "view_of",
 ]

@@ -1,33 +1,103 @@
-"""Whatever users hold, as a NumPy array of a real dtype, and that array as a kernel's view."""
+"""Whatever users hold, as an array of a real dtype, and that array as a kernel's view."""
 
 import sys
 from numbers import Complex, Number, Real
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from statkern._kernels.input.loader import View as View
+from statkern.input.columns import Columns
+from statkern.input.numeric import Numbers, arrow_dtype, is_masked_array, mask_of
+from statkern.input.tables import (
+    Column,
+    Table,
+    import_pyarrow,
+    is_arrow,
+    is_categorical,
+    shared_block,
+    take_apart,
+)
 
 Array: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.float64]
 
 _REAL_KINDS = "fiub"
-
-
-def _is_masked_array(value: object) -> bool:
-    # NumPy imports numpy.ma on first use, which takes longer than importing statkern.
-    return "numpy.ma" in sys.modules and isinstance(value, np.ma.MaskedArray)
+_NEVER_TABLES = (list, float, int, np.ndarray, np.generic, range)
 
 
 def as_array(value: object, name: str) -> Array:
-    """`value` as an array of a real dtype, masked where it is missing. An array is not copied."""
+    """`value` as an array of a real dtype, masked where it is missing. An array is not copied.
+
+    Nor is a table or a column: if no NumPy array can share its memory, `Columns` stands in for one.
+    """
     if type(value) is np.ndarray and value.dtype.kind in _REAL_KINDS:
         return value
+    if isinstance(value, _NEVER_TABLES):
+        return _from_array_like(value, name)
+    if isinstance(value, Columns):
+        return cast(Array, value)
+    if (block := shared_block(value)) is not None:
+        return cast(Array, block)
+    parts = take_apart(value, name)
+    if parts is None:
+        return _from_array_like(value, name)
+    return _from_table(parts, name) if isinstance(parts, Table) else _from_column(parts, name)
+
+
+def _from_table(table: Table, name: str) -> Array:
+    if not table.columns:
+        return np.empty((table.rows, 0))
+    named = zip(table.names, table.columns, strict=True)
+    parts = [as_numbers(column, f"column {label!r} of {name}") for label, column in named]
+    return cast(Array, Columns(parts, 2))
+
+
+def _from_column(column: Column, name: str) -> Array:
+    if is_arrow(column) and import_pyarrow().types.is_fixed_size_list(column.type):
+        # Vectors of one length, such as embeddings, are the rows of a matrix.
+        if column.null_count:
+            raise ValueError(f"{name} has a null in place of a whole row")
+        cells = import_pyarrow().chunked_array(
+            [part.flatten() for part in column.chunks], column.type.value_type
+        )
+        return _from_column(cells, name).reshape(len(column), column.type.list_size)
+    if isinstance(column, np.ndarray):
+        return as_array(column, name)
+    part = as_numbers(column, name)
+    array = part.plain_array()
+    return cast(Array, Columns([part], 1)) if array is None else array
+
+
+def as_numbers(column: Column, name: str) -> Numbers:
+    """One column of a table, if it holds numbers."""
+    if is_arrow(column):
+        if arrow_dtype(column.type) is None:
+            raise TypeError(f"{name} must hold real numbers, but holds {_describe(column.type)}")
+        return Numbers(column)
+    if is_categorical(column) and column.categories.to_numpy().dtype.kind in _REAL_KINDS:
+        return Numbers(column)
+    return Numbers(_from_array_like(column, name))
+
+
+def _describe(kind: Any) -> str:
+    words = {
+        "string": "text",
+        "binary": "text",
+        "date": "dates",
+        "timestamp": "dates",
+        "duration": "durations",
+    }
+    held = next((meaning for word, meaning in words.items() if word in str(kind)), "other values")
+    return f"{'nested values' if kind.num_fields else held} (type {kind})"
+
+
+def _from_array_like(value: object, name: str) -> Array:
     if "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(value):
         raise TypeError(f"{name} is a sparse matrix, and dense data is required: pass {name}.toarray()")
     try:
-        array: Array = np.ma.asarray(value) if _is_masked_array(value) else np.asarray(value)
+        array: Array = np.ma.asarray(value) if is_masked_array(value) else np.asarray(value)
     except ValueError as error:
         raise ValueError(f"{name} is not a rectangular array of numbers: {error}") from None
     kind = array.dtype.kind
@@ -75,7 +145,7 @@ def _from_objects(array: Array, name: str) -> Array:
 def as_floats(value: object, name: str) -> Floats:
     """`value` whole as float64, with NaN where it is missing. For parameters: data is read through views."""
     array = as_array(value, name).astype(np.float64, copy=False)
-    return np.ma.filled(array, np.nan) if _is_masked_array(array) else array
+    return np.ma.filled(array, np.nan) if is_masked_array(array) else array
 
 
 def as_matrix(value: object, name: str) -> Array:
@@ -102,8 +172,10 @@ def broadcast_pair(first: Array, second: Array, first_name: str, second_name: st
         ) from None
 
     def stretch(array: Array) -> Array:
+        if array.shape == shape:
+            return array
         values = np.broadcast_to(array, shape)
-        if not _is_masked_array(array):
+        if not is_masked_array(array):
             return values
         return np.ma.array(values, mask=np.broadcast_to(np.ma.getmask(array), shape))
 
@@ -112,7 +184,8 @@ def broadcast_pair(first: Array, second: Array, first_name: str, second_name: st
 
 def view_of(array: Array, row_axes: int = 1) -> View:
     """The first `row_axes` axes as rows and the others as columns. Masked cells read as NaN."""
-    if type(array) is not np.ndarray and _is_masked_array(array):
-        mask = np.ma.getmask(array)
-        return View(array, row_axes, mask if isinstance(mask, np.ndarray) else None)
-    return View(array, row_axes)
+    if type(array) is np.ndarray:
+        return View(array, row_axes)
+    if isinstance(array, Columns):
+        return array.kernel_view(row_axes)
+    return View(array, row_axes, mask_of(array))

@@ -1,17 +1,169 @@
-"""Tables and columns of pandas, polars and Arrow."""
+"""Tables and columns of pandas, polars and Arrow, taken apart without copying.
+
+A column comes out as one of three things, all of which have a length and can be sliced: a NumPy
+array (perhaps masked), a pandas Categorical, or a pyarrow ChunkedArray.
+"""
 
 import sys
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+Column: TypeAlias = Any
+
+# Describing a chunk costs about as much as copying this many values.
+_SHORTEST_CHUNK = 512
+
+
+class Table:
+    """Named columns of one length."""
+
+    def __init__(self, names: list[Any], columns: list[Column], rows: int) -> None:
+        self.names, self.columns, self.rows = names, columns, rows
+
+    def in_order(self, names: Sequence[Any], name: str) -> "Table":
+        """The columns in the order of `names`, which must be all of them."""
+        if self.names == list(names):
+            return self
+        held, wanted = Counter(self.names), Counter(names)
+        for column in wanted - held:
+            raise ValueError(f"{name} lacks column {column!r}, which the earlier data had")
+        for column in held - wanted:
+            raise ValueError(f"{name} has column {column!r}, which the earlier data lacked")
+        self.check_distinct_names(name)
+        columns = dict(zip(self.names, self.columns, strict=True))
+        return Table(list(names), [columns[column] for column in names], self.rows)
+
+    def check_distinct_names(self, name: str) -> None:
+        for column, count in Counter(self.names).items():
+            if count > 1:
+                raise ValueError(f"{name} has {count} columns named {column!r}, which cannot be told apart")
 
 
 def is_instance(value: object, package: str, *classes: str) -> bool:
     """Whether `value` is of one of a package's classes. A package that is not loaded stays so."""
     module = sys.modules.get(package)
-    return module is not None and isinstance(value, tuple(getattr(module, name) for name in classes))
+    return module is not None and isinstance(value, tuple(getattr(module, name, ()) for name in classes))
+
+
+def is_arrow(column: Column) -> bool:
+    return is_instance(column, "pyarrow", "ChunkedArray")
+
+
+def is_categorical(column: Column) -> bool:
+    return is_instance(column, "pandas", "Categorical")
+
+
+def import_pyarrow() -> Any:
+    try:
+        import pyarrow
+    except ImportError:
+        raise ImportError("reading Arrow data needs pyarrow: install statkern[tables]") from None
+    return pyarrow
 
 
 def column_names(value: object) -> list[str] | None:
     """The names of a table's columns. None for an array, or if a name is not text. A stream is not read."""
-    if is_instance(value, "pyarrow", "Table", "RecordBatch", "RecordBatchReader"):
-        return list(value.schema.names)  # type: ignore[attr-defined]
-    names = list(getattr(value, "columns", ()))
+    if isinstance(value, Table):
+        names = value.names
+    elif type(value) is np.ndarray or is_instance(value, "polars", "LazyFrame"):
+        return None
+    else:
+        schema = getattr(value, "schema", None) if type(value).__module__.startswith("pyarrow") else None
+        names = list(getattr(value, "columns", ()) if schema is None else schema.names)
     return names if names and all(isinstance(name, str) for name in names) else None
+
+
+def take_apart(value: Any, name: str) -> Table | Column | None:
+    """A table or a column, or None if `value` is neither. A stream is read to its end."""
+    if isinstance(value, Table):
+        return value
+    if is_instance(value, "pandas", "DataFrame"):
+        return Table(list(value.columns), [_from_pandas(column) for _, column in value.items()], len(value))
+    if is_instance(value, "pandas", "Series", "Index"):
+        return _from_pandas(value)
+    if is_instance(value, "pandas.api.extensions", "ExtensionArray"):
+        return _from_pandas_array(value)
+    if is_instance(value, "polars", "DataFrame"):
+        return Table(value.columns, [_from_polars(column) for column in value.get_columns()], len(value))
+    if is_instance(value, "polars", "Series"):
+        return _from_polars(value)
+    if is_instance(value, "polars", "LazyFrame"):
+        raise TypeError(f"{name} is a LazyFrame: pass {name}.collect()")
+    if is_instance(value, "pyarrow", "Table", "RecordBatch"):
+        return Table(value.schema.names, [_from_arrow(column) for column in value.columns], value.num_rows)
+    if is_instance(value, "pyarrow.dataset", "Dataset", "Scanner"):
+        return take_apart(value.to_table(), name)
+    if is_instance(value, "pyarrow", "Array", "ChunkedArray"):
+        column = _from_arrow(value)
+    elif hasattr(type(value), "__arrow_c_stream__"):
+        column = _from_arrow(import_pyarrow().chunked_array(value))
+    elif hasattr(type(value), "__arrow_c_array__"):
+        column = _from_arrow(import_pyarrow().array(value))
+    else:
+        return None
+    if import_pyarrow().types.is_struct(column.type):
+        fields = [_from_arrow(field) for field in column.flatten()]
+        return Table([field.name for field in column.type], fields, len(column))
+    return column
+
+
+def shared_block(value: Any) -> Any:
+    """The one NumPy array that holds all of a pandas frame, or None."""
+    if not is_instance(value, "pandas", "DataFrame"):
+        return None
+    # Two conversions share memory only if neither is a copy.
+    head = value.iloc[:1]
+    row = head.to_numpy()
+    if row.dtype.kind in "fiub" and np.may_share_memory(row, head.to_numpy()):
+        block = value.to_numpy()
+        return block if block.dtype == row.dtype else None
+    return None
+
+
+def _from_pandas(column: Any) -> Column:
+    if isinstance(column.dtype, np.dtype):
+        return column.to_numpy()
+    return _from_pandas_array(column.array)
+
+
+def _from_pandas_array(array: Any) -> Column:
+    if is_categorical(array):
+        return array
+    if is_instance(array, "pandas.arrays", "IntegerArray", "FloatingArray", "BooleanArray"):
+        # Every public way to these two arrays copies them.
+        return np.ma.array(array._data, mask=array._mask)
+    if is_instance(array, "pandas.arrays", "ArrowExtensionArray"):
+        return _from_arrow(array.__arrow_array__())
+    if getattr(array, "tz", None) is not None:
+        array = array.tz_convert(None)
+    return np.asarray(array)
+
+
+def _from_polars(column: Any) -> Column:
+    # Arrow has neither 128-bit integers nor Python objects.
+    if str(column.dtype) in ("Int128", "UInt128", "Object"):
+        return np.fromiter(column.to_list(), object, len(column))
+    try:
+        pyarrow = import_pyarrow()
+    except ImportError:
+        return column.to_numpy()
+    return _from_arrow(pyarrow.chunked_array(column))
+
+
+def _from_arrow(column: Any) -> Column:
+    pyarrow = import_pyarrow()
+    if isinstance(column, pyarrow.Array):
+        column = pyarrow.chunked_array([column])
+    kind = column.type
+    if isinstance(kind, pyarrow.BaseExtensionType) and kind.extension_name.startswith("arrow."):
+        column = pyarrow.chunked_array([chunk.storage for chunk in column.chunks], kind.storage_type)
+    elif pyarrow.types.is_run_end_encoded(kind):
+        from pyarrow.compute import run_end_decode
+
+        column = run_end_decode(column)
+    elif pyarrow.types.is_primitive(kind) and column.num_chunks > 64 + len(column) // _SHORTEST_CHUNK:
+        column = pyarrow.chunked_array([pyarrow.concat_arrays(column.chunks)])
+    return column

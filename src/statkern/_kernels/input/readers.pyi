@@ -1,0 +1,20 @@
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from statkern._kernels.input.loader import View
+
+class PiecesView(View):
+    def __init__(
+        self,
+        pieces: NDArray[np.int64],
+        owners: object,
+        storage: Literal["numbers", "bits", "decimals", "indices"],
+        sample: View,
+        width: int = 0,
+        scale: int = 0,
+    ) -> None: ...
+
+def flattened(view: View) -> View: ...
+def transposed(view: View) -> View: ...
