@@ -1,1 +1,1 @@
-tiered_kernels += []
+plain_kernels += {'labels/encoder': [], 'labels/tally': []}

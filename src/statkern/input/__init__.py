@@ -14,6 +14,8 @@ from statkern.input.checks import (
     check_real,
     nats_per_unit,
 )
+from statkern.input.labels import encode_labels, find_labels, merge_labels
+from statkern.input.levels import levels_from_state, levels_to_state
 from statkern.input.streams import batches_of, is_stream, match_columns
 from statkern.input.tables import column_names
 
@@ -37,8 +39,13 @@ __all__ = [
     "check_not_missing",
     "check_real",
     "column_names",
+    "encode_labels",
+    "find_labels",
     "is_stream",
+    "levels_from_state",
+    "levels_to_state",
     "match_columns",
+    "merge_labels",
     "nats_per_unit",
     "view_of",
 ]

@@ -1,0 +1,198 @@
+# The table from 64-bit keys to codes. Codes count up from 1 in order of arrival; 0 is "not there".
+# Keys that lie close together index an array. Others are hashed, with linear probing.
+
+cdef extern from *:
+    const uint64_t GOLDEN "0x9E3779B97F4A7C15ULL"
+    const uint64_t LONG_TEXT "0xFF00000000000000ULL"
+
+cdef enum:
+    WIDEST_SPARSE_RANGE = 1 << 20
+    CACHED_SLOTS = 1 << 15
+    AHEAD = 16
+
+cdef struct Text:
+    const char* start
+    int64_t length
+
+cdef struct Slot:
+    uint64_t key
+    int64_t code
+
+cdef struct Level:
+    uint64_t key
+    int64_t first_row
+
+cdef struct Lookup:
+    Level* levels          # by code
+    Text* texts            # by code, for text alone: a long text's key is only a hash
+    int64_t size, room     # codes in use, 0 included, and allocated
+    int64_t lowest, highest
+    uint64_t range_limit   # up to this range an array is used, however few keys there are
+    bint holds_text
+    int32_t* direct        # if not NULL, the code of key base + i for i below span, and then a 0
+    uint64_t base, span
+    Slot* slots            # otherwise; span of them, a power of two
+    int shift
+
+
+cdef inline uint64_t word_at(const char* start) noexcept nogil:
+    cdef uint64_t word
+    memcpy(&word, start, 8)
+    return word
+
+
+cdef inline uint64_t stir(uint64_t word) noexcept nogil:
+    return (word ^ word >> 29) * GOLDEN
+
+
+cdef inline uint64_t text_key(Text text, bint padded) noexcept nogil:
+    """Up to 7 bytes and their length are their own key. `padded` says that 8 bytes can be read."""
+    cdef uint64_t key = 0
+    cdef int64_t i = 0
+    if text.length < 8:
+        if padded:
+            key = word_at(text.start) & ((<uint64_t>1 << 8 * text.length) - 1)
+        elif text.length:
+            memcpy(&key, text.start, text.length)
+        return key | <uint64_t>text.length << 56
+    key = text.length
+    while i + 8 < text.length:
+        key = stir(stir(key) ^ word_at(text.start + i))
+        i += 8
+    return stir(stir(key) ^ word_at(text.start + text.length - 8)) >> 8 | LONG_TEXT
+
+
+cdef inline bint same_long_text(Text one, Text other) noexcept nogil:
+    cdef uint64_t difference = 0
+    cdef int64_t i = 0
+    if one.length != other.length:
+        return False
+    while i + 8 < one.length:
+        difference |= word_at(one.start + i) ^ word_at(other.start + i)
+        i += 8
+    return not (difference | word_at(one.start + one.length - 8) ^ word_at(other.start + one.length - 8))
+
+
+cdef inline Slot* home_slot(const Lookup* table, uint64_t key) noexcept nogil:
+    return table.slots + (stir(key * GOLDEN) >> table.shift)
+
+
+cdef inline Slot* find_slot(const Lookup* table, uint64_t key, const Text* text) noexcept nogil:
+    """The slot of a key, or the empty one where it belongs."""
+    cdef Slot* slot = home_slot(table, key)
+    while slot.code and not (slot.key == key and (
+            text == NULL or key < LONG_TEXT or same_long_text(text[0], table.texts[slot.code]))):
+        slot = slot + 1 if slot + 1 < table.slots + table.span else table.slots
+    return slot
+
+
+cdef int64_t find_codes(const Lookup* shared, const uint64_t* keys, const Text* texts, int64_t count,
+                        int32_t* codes) noexcept nogil:
+    """Returns a number that is 0 only if every key was found."""
+    cdef Lookup table = shared[0]
+    cdef int64_t i
+    cdef int32_t unknown = 0
+    cdef bint is_large = table.span > CACHED_SLOTS
+    if table.direct:
+        for i in range(0, count - 7, 8):
+            prefetch(keys + i + 256)
+            find_direct(&table, keys + i, 8, codes + i)
+        find_direct(&table, keys + (count & ~7), count & 7, codes + (count & ~7))
+    elif texts:
+        for i in range(count):
+            if is_large and i + AHEAD < count:
+                prefetch(home_slot(&table, keys[i + AHEAD]))
+            codes[i] = find_slot(&table, keys[i], texts + i).code
+    else:
+        for i in range(count):
+            if is_large and i + AHEAD < count:
+                prefetch(home_slot(&table, keys[i + AHEAD]))
+            codes[i] = find_slot(&table, keys[i], NULL).code
+    for i in range(count):
+        unknown |= codes[i] - 1
+    return unknown < 0
+
+
+cdef inline void find_direct(const Lookup* table, const uint64_t* keys, int64_t count,
+                             int32_t* codes) noexcept nogil:
+    cdef int64_t i
+    for i in range(count):
+        codes[i] = table.direct[min(keys[i] - table.base, table.span)]
+
+
+cdef int rebuild(Lookup* table) noexcept nogil:
+    """Chooses the array or the hash table, with room to grow, and fills it. Returns -1 without memory."""
+    cdef uint64_t extent = <uint64_t>table.highest - <uint64_t>table.lowest
+    cdef int64_t code
+    cdef Slot* slot
+    free(table.direct)
+    free(table.slots)
+    table.direct = NULL
+    table.slots = NULL
+    if not table.holds_text and extent < max(table.range_limit, <uint64_t>(8 * table.size)):
+        table.base, table.span = <uint64_t>table.lowest - extent // 2 - 16, 2 * extent + 32
+        table.direct = <int32_t*>calloc(table.span + 1, sizeof(int32_t))
+        if table.direct == NULL:
+            return -1
+        for code in range(1, table.size):
+            table.direct[table.levels[code].key - table.base] = code
+        return 0
+    table.span, table.shift = 256, 56
+    while is_crowded(table):
+        table.span, table.shift = 4 * table.span, table.shift - 2
+    table.slots = <Slot*>calloc(table.span, sizeof(Slot))
+    if table.slots == NULL:
+        return -1
+    for code in range(1, table.size):
+        if code + AHEAD < table.size:
+            prefetch(home_slot(table, table.levels[code + AHEAD].key))
+        slot = find_slot(table, table.levels[code].key, table.texts + code if table.holds_text else NULL)
+        slot[0] = Slot(table.levels[code].key, code)
+    return 0
+
+
+cdef inline bint is_crowded(const Lookup* table) noexcept nogil:
+    # While the table is in cache, what costs is the mispredicted branch of a second probe.
+    cdef uint64_t slots_a_key = 16 if table.span < 4096 else 4 if table.span < CACHED_SLOTS else 2
+    return table.size * slots_a_key > table.span
+
+
+cdef int32_t add_level(Lookup* table, uint64_t key, const Text* text, int64_t row) noexcept nogil:
+    cdef void* grown
+    cdef int64_t code = table.size
+    if code == INT32_MAX:
+        return -1
+    if code >= table.room:
+        table.room = 2 * table.room + 64
+        grown = realloc(table.levels, table.room * sizeof(Level))
+        if grown == NULL:
+            return -1
+        table.levels = <Level*>grown
+        if text:
+            grown = realloc(table.texts, table.room * sizeof(Text))
+            if grown == NULL:
+                return -1
+            table.texts = <Text*>grown
+    table.levels[code] = Level(key, row)
+    if text:
+        table.texts[code] = text[0]
+    table.lowest = <int64_t>key if code == 1 else min(table.lowest, <int64_t>key)
+    table.highest = <int64_t>key if code == 1 else max(table.highest, <int64_t>key)
+    table.size += 1
+    if key - table.base >= table.span if table.direct else is_crowded(table):
+        return -1 if rebuild(table) else code
+    if table.direct:
+        table.direct[key - table.base] = code
+    else:
+        find_slot(table, key, text)[0] = Slot(key, code)
+    return code
+
+
+cdef inline int32_t find_or_add(Lookup* table, uint64_t key, const Text* text, int64_t row) noexcept nogil:
+    """The key's code, or -1 if there is no room for it."""
+    cdef int32_t code
+    if table.direct:
+        code = table.direct[min(key - table.base, table.span)]
+    else:
+        code = find_slot(table, key, text).code
+    return code if code else add_level(table, key, text, row)

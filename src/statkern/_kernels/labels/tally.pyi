@@ -1,0 +1,12 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from statkern._kernels.input.loader import View
+
+def add_counts(
+    codes: NDArray[np.int32],
+    size: int,
+    totals: NDArray[np.float64],
+    weights: View | None = None,
+    first_row: int = 0,
+) -> None: ...

@@ -1,0 +1,193 @@
+"""The label encoder: any labels, as sorted levels and integer codes."""
+
+from collections.abc import Iterator
+from functools import cached_property, reduce
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from statkern._kernels.labels.encoder import Encoder
+from statkern.input.label_columns import as_columns, source_of
+from statkern.input.levels import (
+    Levels,
+    Positions,
+    family_of,
+    join_levels,
+    object_array,
+    present_values,
+    sort_levels,
+)
+from statkern.input.tables import Column, Table
+
+Codes: TypeAlias = NDArray[np.int32]
+# Labels of one or several columns: an array for each column, all of one length.
+Keys: TypeAlias = tuple[Levels, ...]
+
+# The codes of this many rows stay in cache until they are used.
+SLAB_ROWS = 1 << 19
+
+
+class Encoding:
+    """Labels on their way through the encoder.
+
+    Rows first get raw codes, in order of arrival, which costs one table look-up each. A statistic is
+    gathered by raw code. Only then are the few distinct values sorted, and those that are equal or missing
+    found: `positions` leads from a raw code to its place in `keys`, or to -1 if the label is missing.
+    """
+
+    encoder: Encoder
+
+    def slabs(self, rows: int = SLAB_ROWS) -> Iterator[tuple[int, Codes]]:
+        """The first row and the raw codes of each run of rows. Each overwrites the one before."""
+        buffer = np.empty(min(rows, self.encoder.rows), np.int32)
+        for first in range(0, self.encoder.rows, rows):
+            codes = buffer[: self.encoder.rows - first]
+            self.encoder.encode(first, codes)
+            yield first, codes
+
+    def all_codes(self) -> Codes:
+        """The raw code of every row."""
+        codes = np.empty(self.encoder.rows, np.int32)
+        self.encoder.encode(0, codes)
+        return codes
+
+    @cached_property
+    def _sorted(self) -> tuple[Keys, Positions]:
+        raise NotImplementedError
+
+    @property
+    def keys(self) -> Keys:
+        return self._sorted[0]
+
+    @property
+    def positions(self) -> Positions:
+        return self._sorted[1]
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether raw codes from 1 on are known to be distinct labels, none of them missing."""
+        raise NotImplementedError
+
+    def classes(self) -> Positions:
+        """As `positions`, in any order: for statistics that never look at the labels."""
+        return np.arange(-1, self.encoder.size - 1) if self.is_exact else self.positions
+
+
+class ColumnEncoding(Encoding):
+    def __init__(self, column: Column, name: str) -> None:
+        self._source, self._name = source_of(column, name), name
+        self.encoder = self._source.encoder
+
+    @property
+    def is_exact(self) -> bool:
+        return self._source.is_exact
+
+    @cached_property
+    def _sorted(self) -> tuple[Keys, Positions]:
+        first_rows = np.empty(self.encoder.size - 1, np.int64)
+        self.encoder.first_rows(first_rows)
+        values, present = present_values(self._source.values_at(first_rows), self._name)
+        positions = np.full(self.encoder.size, -1)
+        levels, positions[1:][present] = sort_levels(values)
+        return (levels,), positions
+
+
+class PairEncoding(Encoding):
+    """The pairs that occur. A pair is missing if either half is."""
+
+    def __init__(self, left: Encoding, right: Encoding) -> None:
+        self.left, self.right = left, right
+        self.encoder = Encoder.of_pair(left.encoder, right.encoder)
+
+    @property
+    def is_exact(self) -> bool:
+        return self.left.is_exact and self.right.is_exact
+
+    def sides(self) -> NDArray[np.int64]:
+        """The raw codes of both halves, in two rows, for each raw code."""
+        sides = np.zeros((2, self.encoder.size), np.int64)
+        self.encoder.sides(sides[0, 1:], sides[1, 1:])
+        return sides
+
+    @cached_property
+    def _sorted(self) -> tuple[Keys, Positions]:
+        raw_left, raw_right = self.sides()
+        left, right = self.left.positions[raw_left], self.right.positions[raw_right]
+        present, width = (left >= 0) & (right >= 0), max(len(self.right.keys[0]), 1)
+        positions = np.full(self.encoder.size, -1)
+        pairs, positions[present] = np.unique((left * width + right)[present], return_inverse=True)
+        left, right = np.divmod(pairs, width)
+        keys = [levels[left] for levels in self.left.keys] + [levels[right] for levels in self.right.keys]
+        return tuple(keys), positions
+
+
+def column_title(table: Table, index: int, name: str) -> str:
+    return name if table.names == [0] else f"column {table.names[index]!r} of {name}"
+
+
+def encoding_of(table: Table, name: str) -> Encoding:
+    """The rows of one or several columns, each row being one label."""
+    if not 1 <= len(table.columns) <= 64:
+        raise ValueError(f"{name} must have from 1 to 64 columns of labels, not {len(table.columns)}")
+    parts: list[Encoding] = [
+        ColumnEncoding(column, column_title(table, index, name)) for index, column in enumerate(table.columns)
+    ]
+    return reduce(PairEncoding, parts)
+
+
+def encode_keys(keys: Keys, name: str = "labels") -> tuple[Keys, Positions]:
+    """The distinct keys in order, and the position of each key among them."""
+    encoding = encoding_of(Table(list(range(len(keys))), list(keys), len(keys[0])), name)
+    codes = encoding.all_codes()
+    return encoding.keys, encoding.positions[codes]
+
+
+def labels_of(keys: Keys) -> Levels:
+    """Keys as users see them: a new array of the labels, which are tuples if there are several columns."""
+    if len(keys) == 1:
+        return keys[0].copy()
+    cells = [list(levels) if levels.dtype.kind in "Mm" else levels.tolist() for levels in keys]
+    return object_array(list(zip(*cells, strict=True)))
+
+
+def encode_labels(value: object, name: str, *, allow_missing: bool = False) -> tuple[Levels, Codes]:
+    """The sorted distinct labels, and each row's position among them: -1 if missing and allowed."""
+    encoding = encoding_of(as_columns(value, name), name)
+    codes = encoding.all_codes()
+    _recode(codes, encoding.positions)
+    if not allow_missing and codes.min(initial=0) < 0:
+        raise ValueError(f"{name} has a missing label (NaN or null) at index {codes.argmin()}")
+    return labels_of(encoding.keys), codes
+
+
+def _recode(codes: Codes, positions: Positions) -> None:
+    table, step = positions.astype(np.int32), 1 << 15
+    for first in range(0, len(codes), step):
+        table.take(codes[first : first + step], out=codes[first : first + step], mode="wrap")
+
+
+def check_same_family(known: str | None, found: str | None, name: str) -> None:
+    if known and found and known != found:
+        raise TypeError(f"{name} holds {found}, but the earlier labels were {known}")
+
+
+def merge_labels(known: Levels, new: Levels, name: str) -> tuple[Levels, Positions, Positions]:
+    """The sorted union of two arrays of one-column labels, and the positions of each array's in it."""
+    check_same_family(family_of(known), family_of(new), name)
+    levels, positions = sort_levels(join_levels([known, new]))
+    return levels, positions[: len(known)], positions[len(known) :]
+
+
+def find_labels(value: Any, name: str, known: Levels) -> Codes:
+    """Each row's position among the known one-column labels, matched by value: -1 if missing or not there."""
+    table = as_columns(value, name)
+    if len(table.columns) != 1:
+        raise ValueError(f"{name} must be one column of labels, not {len(table.columns)}")
+    encoding = encoding_of(table, name)
+    codes = encoding.all_codes()
+    union, ours, theirs = merge_labels(known, encoding.keys[0], name)
+    places = np.full(len(union), -1)
+    places[ours] = np.arange(len(known))
+    _recode(codes, np.append(places[theirs], -1)[encoding.positions])
+    return codes
