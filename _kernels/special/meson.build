@@ -1,1 +1,1 @@
-tiered_kernels += ['special/elementary_probe']
+tiered_kernels += ['special/elementary_probe', 'special/ufunc', 'special/gamma_family']
