@@ -4,7 +4,7 @@ import math
 import sys
 from collections.abc import Collection
 from numbers import Integral, Real
-from typing import Literal, TypeAlias, TypeVar
+from typing import Literal, NoReturn, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -62,16 +62,22 @@ def _check_limits(value: float, name: str, lowest: float, highest: float) -> Non
 def _check_values(
     array: Array, name: str, rule: str, lowest: float, highest: float, allow_missing: bool = False
 ) -> None:
-    if type(array) is np.ndarray and array.dtype.kind in ("iub" if lowest < 0 else "ub"):
+    always_within = "iub" if lowest <= -_LARGEST else "ub" if lowest <= 0 else ""
+    if type(array) is np.ndarray and highest >= _LARGEST and array.dtype.kind in always_within:
         return
     view = view_of(array)
     if (found := first_outside(view, lowest, highest, allow_missing)) is None:
         return
-    index = tuple(map(int, np.unravel_index(found[0] * view.columns + found[1], array.shape)))
-    value = float(as_floats(array[index], name))
-    held = "a missing value (NaN)" if math.isnan(value) else value
+    position = found[0] * view.columns + found[1]
+    value = float(as_floats(array[tuple(map(int, np.unravel_index(position, array.shape)))], name))
+    refuse_value(name, rule, "a missing value (NaN)" if math.isnan(value) else value, position, array.shape)
+
+
+def refuse_value(name: str, rule: str, held: object, position: int, shape: tuple[int, ...]) -> NoReturn:
+    """Raise the error for what an array of this shape holds at a position, counted in row order."""
+    index = tuple(map(int, np.unravel_index(position, shape)))
     places = {0: "", 1: " at index {}", 2: " at row {}, column {}"}
-    place = places[array.ndim].format(*index) if array.ndim in places else f" at index {index}"
+    place = places[len(shape)].format(*index) if len(shape) in places else f" at index {index}"
     raise ValueError(f"{name} must {rule}, but has {held}{place}")
 
 

@@ -1,0 +1,123 @@
+"""Parameters, counts and probabilities: a float for one number, else a float64 array."""
+
+import math
+import sys
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from statkern.input.arrays import Array, Floats, as_array, as_floats
+from statkern.input.blocks import float_blocks
+from statkern.input.checks import _check_values, refuse_value
+
+# A float or an array of floats. Which of the two follows from shapes, which a type checker cannot see.
+Values: TypeAlias = Any
+Shape: TypeAlias = tuple[int, ...]
+
+
+class Rule(NamedTuple):
+    """The values that an argument may take, limits included."""
+
+    text: str
+    lowest: float
+    highest: float
+    whole: bool = False
+    allow_missing: bool = False
+
+
+_LARGEST, _SMALLEST = sys.float_info.max, math.ulp(0.0)
+FINITE = Rule("be finite", -_LARGEST, _LARGEST)
+POSITIVE = Rule("be positive and finite", _SMALLEST, _LARGEST)
+NON_NEGATIVE = Rule("be finite and not negative", 0.0, _LARGEST)
+PROBABILITY = Rule("be between 0 and 1", 0.0, 1.0)
+FRACTION = Rule("be strictly between 0 and 1", _SMALLEST, math.nextafter(1.0, 0.0))
+COUNT = Rule("be a whole number from 0 to 2**53 - 1", 0.0, 2.0**53 - 1, whole=True)
+
+
+def check_rule(array: Array, name: str, rule: Rule) -> None:
+    """Refuse values that break the rule, naming the first. The array is read a block at a time."""
+    _check_values(array, name, rule.text, rule.lowest, rule.highest, rule.allow_missing)
+    if not rule.whole or (type(array) is np.ndarray and array.dtype.kind in "iub"):
+        return
+    for start, block in float_blocks(array, array.ndim):
+        if (fractional := np.floor(block) < block).any():
+            at = int(fractional.argmax())
+            refuse_value(name, rule.text, float(block[at]), start + at, array.shape)
+
+
+def as_values(value: object, name: str, rule: Rule, *, frozen: bool = False) -> Values:
+    """`value` if it keeps the rule. With `frozen`, an array is a read-only copy."""
+    if isinstance(value, (float, int)) and rule[1] <= value <= rule[2] and not (rule[3] and value % 1):
+        return float(value)
+    array = as_array(value, name)
+    check_rule(array, name, rule)
+    floats = as_floats(array, name)
+    if floats.ndim == 0:
+        return float(floats)
+    return (
+        read_only(floats if floats.flags.owndata and floats is not array else floats.copy())
+        if frozen
+        else floats
+    )
+
+
+def read_only(array: Array) -> Array:
+    array.flags.writeable = False
+    return array
+
+
+def common_shape(**shapes: Shape) -> Shape:
+    """The shape that the named shapes broadcast to."""
+    distinct = {shape for shape in shapes.values() if shape}
+    if len(distinct) <= 1:
+        return distinct.pop() if distinct else ()
+    try:
+        return np.broadcast_shapes(*distinct)
+    except ValueError:
+        names, found = " and ".join(shapes), " and ".join(map(str, shapes.values()))
+        raise ValueError(f"{names} must broadcast together, but have shapes {found}") from None
+
+
+def shape_of(value: Values) -> Shape:
+    return () if type(value) is float else value.shape
+
+
+def as_counts(
+    successes: object, trials: object, names: tuple[str, str] = ("successes", "trials")
+) -> tuple[Values, Values]:
+    """Whole numbers of successes and of trials that broadcast together, with no more of the first."""
+    k, n = as_values(successes, names[0], COUNT), as_values(trials, names[1], COUNT)
+    if type(k) is float and type(n) is float and k <= n:
+        return k, n
+    shape = common_shape(**{names[0]: shape_of(k), names[1]: shape_of(n)})
+    if np.any(excess := k > n):
+        at = int(np.argmax(excess))
+        found, limit = (np.broadcast_to(count, shape).flat[at] for count in (k, n))
+        refuse_value(names[0], f"not exceed {names[1]}", f"{found:.0f} of {limit:.0f}", at, shape)
+    return k, n
+
+
+def sum_tolerance(array: Array) -> float:
+    """How far from 1 the sum of probabilities may be: enough for rounding to float32, or to their dtype."""
+    return 2e-3 if array.dtype.kind == "f" and array.dtype.itemsize == 2 else 1e-6
+
+
+def as_vectors(value: object, name: str, rule: Rule) -> Floats:
+    """A read-only copy of a vector, or of vectors along the last axis, whose values keep the rule."""
+    array: Floats = as_values(value, name, rule, frozen=True)
+    if not (shape := shape_of(array)) or shape[-1] == 0:
+        raise ValueError(f"{name} must be a vector with at least one value, but has shape {shape}")
+    return array
+
+
+def as_simplex(value: object, name: str) -> Floats:
+    """Probabilities that sum to 1 along the last axis, rescaled if they do so only to float32's precision."""
+    given = as_array(value, name)
+    p = as_vectors(given, name, PROBABILITY)
+    total = p.sum(-1, keepdims=True)
+    error = np.abs(total - 1)
+    if (worst := error.max(initial=0.0)) > sum_tolerance(given):
+        at = int(np.argmax(error > sum_tolerance(given)))
+        refuse_value(name, "sum to 1", f"a sum of {total.flat[at]:.10g}", at, p.shape[:-1])
+    # Leaving float64's own rounding alone makes a second conversion change nothing.
+    return p if worst < 4e-15 else read_only(p / total)
