@@ -1,0 +1,100 @@
+"""The ufuncs ndtr, log_ndtr and ndtri. fit_coefficients.py prints the rational functions."""
+
+from statkern._kernels.simd.elementary cimport exp_of_sum, vector_log, vector_log1p
+from statkern._kernels.simd.vector cimport (
+    absolute, any_lane, less, mask, minimum, mul_add, polynomial, product_error, select, splat, square_root,
+)
+from statkern._kernels.special.ufunc cimport make_ufunc, map1
+
+
+cdef inline f64v tail_ratio(f64v z) noexcept nogil:
+    # Every coefficient is positive, so nothing cancels.
+    cdef f64v top = polynomial(
+        z, 0.5, 0.8568824040196492, 0.7255470571198905, 0.3933201781144682, 0.1499473453969953,
+        0.04185013844575812, 0.008654558100291542, 0.0013121333155252594, 0.00014026478594932748,
+        9.630147517975614e-06, 3.2754698953524073e-07)
+    return top / polynomial(
+        z, 1.0, 2.5116493688421655, 2.955100367789147, 2.1546061511581156, 1.084473574030006,
+        0.39686104196427535, 0.10814349241269186, 0.02204370963963575, 0.003313169668841221,
+        0.0003524127169408743, 2.4139200057425253e-05, 8.210385452392988e-07)
+
+
+cdef inline f64v gaussian(f64v z) noexcept nogil:
+    # exp(-z^2 / 2) for z >= 0. Rounding the square would cost up to 500 ulp, so its error is carried along.
+    z = minimum(splat(40.0), z)
+    cdef f64v half = z * -0.5, exponent = half * z
+    return exp_of_sum(exponent, product_error(half, z, exponent))
+
+
+cdef f64v scaled_normal_tail(f64v z) noexcept nogil:
+    return tail_ratio(z)
+
+
+cdef f64v vector_ndtr(f64v x) noexcept nogil:
+    cdef f64v z = minimum(splat(40.0), absolute(x)), tail = gaussian(z) * tail_ratio(z)
+    return select(less(x, splat(0.0)), tail, 1.0 - tail)
+
+
+cdef f64v vector_log_ndtr(f64v x) noexcept nogil:
+    # One log1p serves both sides. On the left, the digits that ratio - 1 loses are small beside x^2 / 2.
+    cdef mask left = less(x, splat(0.0))
+    cdef f64v z = minimum(splat(1e12), absolute(x)), ratio = tail_ratio(z)
+    cdef f64v log = vector_log1p(select(left, ratio - 1.0, -ratio * gaussian(z)))
+    return select(left, mul_add(x * -0.5, x, log), log)
+
+
+cdef f64v far_tail_quantile(f64v r) noexcept nogil:
+    cdef f64v u = minimum(splat(32.0), r - 8.0)
+    cdef f64v top = polynomial(
+        u, 0.37980017474477445, 0.11681403548741352, 0.013090062342114062, 0.0006613998129731247,
+        1.519093517745053e-05, 1.410989197016608e-07, 3.78541837829476e-10, 4.13990557254702e-14)
+    return r - top / polynomial(
+        u, 1.0, 0.3934638820146291, 0.05983215674587689, 0.004435938113080893, 0.00016689996368578084,
+        3.0254862539798254e-06, 2.263314203805587e-08, 4.720400117392316e-11)
+
+
+cdef f64v vector_ndtri(f64v p) noexcept nogil:
+    # The three ranges of Wichura (1988). In the tails the fit is of r - |x|, for r = sqrt(-2 log p):
+    # that is the smaller part, so its rounding matters less.
+    cdef f64v q = p - 0.5, u = mul_add(-q, q, splat(0.1875))
+    cdef f64v r = square_root(vector_log(minimum(p, 1.0 - p)) * -2.0), v = r - 2.25
+    cdef f64v central_top = polynomial(
+        u, 3.460893689505728, 171.35018232082038, 3316.9745284095793, 31900.403174129082, 160419.16268496827,
+        408122.77087935735, 468086.75263895746, 185362.43171377608, 11215.829217963952)
+    cdef f64v central_bottom = polynomial(
+        u, 1.0, 52.780448208674954, 1104.514266234795, 11707.872544113188, 66738.246242565, 200965.7931403718,
+        293655.73942088673, 172321.0034522713, 25492.71093544478)
+    cdef f64v tail_top = polynomial(
+        v, 0.8419592959009244, 1.0213691593956309, 0.48115045355040953, 0.11295688177885163,
+        0.013995323389693183, 0.0008588631933968275, 2.1111250309237593e-05, 1.2318563696622883e-07)
+    cdef f64v tail_bottom = polynomial(
+        v, 1.0, 1.4614810854945286, 0.8605022138368454, 0.26362999361705547, 0.045212755521907844,
+        0.004299912665645552, 0.0002054798495394113, 3.88973668671146e-06, 1.6148150699235606e-08)
+    cdef mask central = less(splat(0.0), u), far = less(splat(8.0), r)
+    cdef f64v ratio = select(central, central_top, tail_top) / select(central, central_bottom, tail_bottom)
+    cdef f64v size = r - ratio
+    if any_lane(far):
+        size = select(far, far_tail_quantile(r), size)
+    return select(central, q * ratio, select(less(q, splat(0.0)), -size, size))
+
+
+cdef void ndtr_batch(const Batch* batch) noexcept nogil:
+    map1(batch, vector_ndtr)
+
+
+cdef void log_ndtr_batch(const Batch* batch) noexcept nogil:
+    map1(batch, vector_log_ndtr)
+
+
+cdef void ndtri_batch(const Batch* batch) noexcept nogil:
+    map1(batch, vector_ndtri)
+
+
+ndtr = make_ufunc(ndtr_batch, 1, 1, "statkern.special", "ndtr", """\
+The standard normal distribution function. The upper tail is ``ndtr(-x)``.""")
+
+log_ndtr = make_ufunc(log_ndtr_batch, 1, 2, "statkern.special", "log_ndtr", """\
+The logarithm of `ndtr`, which stays finite where that underflows.""")
+
+ndtri = make_ufunc(ndtri_batch, 1, 2, "statkern.special", "ndtri", """\
+The inverse of `ndtr`. It is NaN outside 0 to 1.""")
