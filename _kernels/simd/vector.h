@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <cstring>
+#include <utility>
 
 #if defined(__x86_64__)
 // GCC 12 warns of the undefined vectors inside its own AVX-512 intrinsics.
@@ -243,23 +244,24 @@ OP f64v split_exponent(f64v v, f64v* exponent) {
 #endif
 }
 
-// Combines the upper half of the lanes with the lower half, until one lane is left.
-template <class T, int BYTES, class Combine> OP T fold(const void* lanes, Combine combine) {
-    if constexpr (BYTES == 2 * sizeof(T)) {
-        return combine(load<T>(lanes), load<T>((const T*)lanes + 1));
+template <size_t FIRST, class V, size_t... I> OP auto half_of(V v, std::index_sequence<I...>) {
+    typedef decltype(+v[0]) Half __attribute__((vector_size(sizeof v / 2)));
+    return Half{v[FIRST + I]...};
+}
+
+// Combines the upper half of the lanes with the lower half, until one lane is left. Taking the vector's
+// address to do so would make GCC keep it in memory throughout the loop that accumulates it.
+template <class V, class Combine> OP auto fold(V v, Combine combine) {
+    constexpr size_t HALF = sizeof v / sizeof v[0] / 2;
+    if constexpr (HALF == 1) {
+        return combine(v[0], v[1]);
     } else {
-        typedef T Half __attribute__((vector_size(BYTES / 2)));
-        Half low, high;
-        memcpy(&low, lanes, BYTES / 2);
-        memcpy(&high, (const char*)lanes + BYTES / 2, BYTES / 2);
-        Half half = combine(low, high);
-        return fold<T, BYTES / 2>(&half, combine);
+        std::make_index_sequence<HALF> lanes;
+        return fold(combine(half_of<0>(v, lanes), half_of<HALF>(v, lanes)), combine);
     }
 }
-#define ACROSS_LANES(name, expression)                                                       \
-    template <class V> OP auto name(V v) {                                                   \
-        return fold<decltype(lane(v, 0)), sizeof v>(&v, [](auto a, auto b) { return expression; }); \
-    }
+#define ACROSS_LANES(name, expression) \
+    template <class V> OP auto name(V v) { return fold(v, [](auto a, auto b) { return expression; }); }
 ACROSS_LANES(sum_lanes, a + b)
 ACROSS_LANES(min_lanes, a < b ? a : b)
 ACROSS_LANES(max_lanes, a > b ? a : b)
