@@ -59,7 +59,7 @@ cdef inline f64v unit_scale(f64v x) noexcept nogil:
     return from_bits((splat_bits(0x7FE) - (to_bits(x) >> 52)) << 52)
 
 
-cdef void raise_peak(Tally* tally, f64v peak) noexcept nogil:
+cdef inline void raise_peak(Tally* tally, f64v peak) noexcept nogil:
     """Restates an entropy tally relative to a peak that is no lower than its own."""
     cdef f64v mass = tally.sums[TIES] + tally.sums[REST], ratio
     cdef mask rose = less(tally.peak, peak) & less(splat(0.0), mass)
@@ -73,7 +73,7 @@ cdef void raise_peak(Tally* tally, f64v peak) noexcept nogil:
 
 cdef bint add_entropy(Strip strip, Tally* tally) noexcept nogil:
     """For y = p / max(p): the count of y = 1, the sum of the other y, and the sum of -y log y."""
-    cdef f64v lowest = splat(0.0), peak = tally.peak, x, y
+    cdef f64v lowest = splat(0.0), highest = tally.peak, peak, x, y
     cdef f64v ties = splat(0.0), rest = splat(0.0), halvings = splat(0.0), fractions = splat(0.0)
     cdef f64v exponent = lowest, scale, inverse, m, s
     cdef f64v leading[STRIP_VECTORS]
@@ -82,8 +82,8 @@ cdef bint add_entropy(Strip strip, Tally* tally) noexcept nogil:
     cdef int64_t i
     for i in range(strip.count):
         x = read(&strip, strip.p, i)
-        lowest, peak = minimum(x, lowest), maximum(x, peak)
-    raise_peak(tally, splat(max_lanes(peak)) if strip.shared else peak)
+        lowest, highest = minimum(x, lowest), maximum(x, highest)
+    raise_peak(tally, splat(max_lanes(highest)) if strip.shared else highest)
     peak = one_if_zero(tally.peak)
     scale = unit_scale(peak)
     inverse = splat(1.0) / (peak * scale)
@@ -105,7 +105,7 @@ cdef bint add_entropy(Strip strip, Tally* tally) noexcept nogil:
     tally.sums[TIES] += ties
     tally.sums[REST] += rest
     tally.sums[SURPRISE] -= mul_add(halvings, splat(M_LN2), fractions)
-    return within_range(lowest, peak)
+    return within_range(lowest, highest)
 
 
 cdef bint add_totals(Strip strip, Tally* tally) noexcept nogil:
