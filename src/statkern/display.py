@@ -1,0 +1,133 @@
+"""Results as tables: aligned text in a terminal, and HTML in a notebook. Users' text stays text."""
+
+from collections.abc import Mapping
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+
+MOST_ROWS = 60
+MOST_COLUMNS = 30
+_LONGEST_CELL = 40
+_LINE = 100
+_GAP = "..."
+
+
+class Section(NamedTuple):
+    """A title and columns of one length. `formats` gives some columns a format for floats, such as ".1%"."""
+
+    title: str
+    columns: Mapping[Any, Any]
+    formats: Mapping[Any, str] | None = None
+
+
+class _Column(NamedTuple):
+    cells: list[str]  # the heading first
+    is_numeric: bool
+
+
+class Printable:
+    """Gives a class that can describe itself as sections its `repr` and its look in a notebook."""
+
+    __slots__ = ()
+
+    def _sections(self) -> list[Section]:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return "\n\n".join(map(_as_text, self._sections()))
+
+    def _repr_html_(self) -> str:
+        return "\n".join(map(_as_html, self._sections()))
+
+
+class ResultTable(Printable, dict[str, Any]):
+    """A dict of columns, which pandas, polars and pyarrow accept, and which prints as a table."""
+
+    def _sections(self) -> list[Section]:
+        return [Section("", self)]
+
+
+def _printable(text: str) -> str:
+    """Line breaks and a terminal's control codes are shown, not obeyed."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def _cell(value: Any, number_format: str | None = None) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, float | np.floating):
+        if number_format is None and 1e5 <= abs(float(value)) < 1e15:
+            return f"{value:,.0f}"
+        return format(value, number_format or ".6g") if value == value else "nan"
+    if isinstance(value, Integral) and not isinstance(value, bool | np.timedelta64):
+        return f"{value:,}" if abs(int(value)) >= 10_000 else str(value)
+    text = ", ".join(map(str, value)) if isinstance(value, tuple) else str(value)
+    return _printable(text if len(text) <= _LONGEST_CELL else text[: _LONGEST_CELL - len(_GAP)] + _GAP)
+
+
+def _shown(count: int, most: int) -> list[int | None]:
+    """The indices that are shown, with None for the gap."""
+    return (
+        list(range(count)) if count <= most else [*range(most // 3), None, *range(count - most // 3, count)]
+    )
+
+
+def _columns(section: Section) -> list[_Column]:
+    items = list(section.columns.items())
+    rows = _shown(len(items[0][1]) if items else 0, MOST_ROWS)
+    columns = []
+    for index in _shown(len(items), MOST_COLUMNS):
+        if index is None:
+            columns.append(_Column([_GAP] * (len(rows) + 1), False))
+            continue
+        name, values = items[index]
+        number_format = (section.formats or {}).get(name)
+        cells = [_GAP if row is None else _cell(values[row], number_format) for row in rows]
+        is_text = any(row is not None and isinstance(values[row], str | bytes | tuple) for row in rows)
+        columns.append(_Column([_cell(name), *cells], not is_text))
+    return columns
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from unicodedata import combining, east_asian_width
+
+    return sum(0 if combining(c) else 2 if east_asian_width(c) in "WF" else 1 for c in text)
+
+
+def _as_text(section: Section) -> str:
+    """Columns that do not fit on a line go on below, beside a copy of the first."""
+    panels: list[list[list[str]]] = []
+    for cells, is_numeric in _columns(section):
+        width = max(map(_width, cells))
+        padded = [(" " * (width - _width(cell)), cell) for cell in cells]
+        column = [space + cell if is_numeric else cell + space for space, cell in padded]
+        if not panels:
+            panels.append([])
+        elif len(panels[-1]) > 1 and sum(_width(held[0]) + 2 for held in panels[-1]) + width > _LINE:
+            panels.append(panels[0][:1])
+        panels[-1].append(column)
+    tables = ["\n".join("  ".join(row).rstrip() for row in zip(*panel, strict=True)) for panel in panels]
+    return "\n".join(filter(None, [_printable(section.title), "\n\n".join(tables)]))
+
+
+def _as_html(section: Section) -> str:
+    from html import escape
+
+    def text(cell: str) -> str:
+        # Notebooks typeset what lies between two dollar signs of one element.
+        return escape(cell).replace("$", "<span>$</span>")
+
+    def row(tag: str, index: int) -> str:
+        cells = (
+            f'<{tag} style="text-align: {"right" if is_numeric else "left"}">{text(cells[index])}</{tag}>'
+            for cells, is_numeric in columns
+        )
+        return f"<tr>{''.join(cells)}</tr>"
+
+    columns = _columns(section)
+    caption = f'<caption style="text-align: left">{text(section.title)}</caption>' if section.title else ""
+    body = "\n".join(row("td", index) for index in range(1, len(columns[0].cells) if columns else 0))
+    return f"<table>{caption}<thead>{row('th', 0)}</thead><tbody>\n{body}\n</tbody></table>"
