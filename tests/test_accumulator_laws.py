@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 
-import statkern as stk  # noqa: F401
+import statkern as stk
 
 ROWS = 600
 CUTS = [0, 1, 1, 4, 37, 300, ROWS]
@@ -28,7 +28,20 @@ class Case(NamedTuple):
     pushes: bool = True  # push takes one row of each argument
 
 
-CASES = {}
+CASES = {
+    "Counts": Case(
+        stk.Counts,
+        lambda rng, rows: (rng.integers(40, size=rows).astype(str),),
+        lambda counts: (counts.labels, counts.counts, counts.entropy()),
+        refused=([1.5],),
+    ),
+    "Contingency": Case(
+        stk.Contingency,
+        lambda rng, rows: (rng.integers(9, size=rows), rng.integers(5, size=rows).astype(str)),
+        lambda pairs: (pairs.x_labels, pairs.y_labels, pairs.table, pairs.mutual_information()),
+        refused=([1], [1]),
+    ),
+}
 
 pytestmark = pytest.mark.any_tier
 

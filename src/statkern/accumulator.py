@@ -7,6 +7,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from statkern.input import batches_of
+
 
 class Accumulator:
     """A summary of the rows seen so far, which can be merged with a summary of other rows.
@@ -39,6 +41,14 @@ class Accumulator:
     def __reduce__(self) -> tuple[Any, ...]:
         # Unlike the default, this also serves compiled classes, at every pickle protocol.
         return copyreg.__newobj__, (type(self),), self.__getstate__()  # type: ignore[attr-defined]
+
+    def _update_from_stream(self, empty: Self, stream: object, weights: object = None) -> Self:
+        """Read a stream into `empty` and merge that, so that a stream that fails half way changes nothing."""
+        if weights is not None:
+            raise ValueError("weights cannot go with a stream: pass each batch with its own weights")
+        for batch in batches_of(stream):
+            empty.update(batch)  # type: ignore[attr-defined]
+        return self.merge(empty)
 
     def _check_mergeable(self, other: object, *options: str) -> None:
         """Refuse an accumulator of another class, or one that differs in any of the named attributes."""

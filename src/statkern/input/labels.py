@@ -1,6 +1,6 @@
 """The label encoder: any labels, as sorted levels and integer codes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property, reduce
 from typing import Any, TypeAlias
 
@@ -122,8 +122,8 @@ class PairEncoding(Encoding):
         return tuple(keys), positions
 
 
-def column_title(table: Table, index: int, name: str) -> str:
-    return name if table.names == [0] else f"column {table.names[index]!r} of {name}"
+def column_title(names: Sequence[Any], index: int, name: str) -> str:
+    return name if len(names) == 1 and names[0] == 0 else f"column {names[index]!r} of {name}"
 
 
 def encoding_of(table: Table, name: str) -> Encoding:
@@ -131,7 +131,8 @@ def encoding_of(table: Table, name: str) -> Encoding:
     if not 1 <= len(table.columns) <= 64:
         raise ValueError(f"{name} must have from 1 to 64 columns of labels, not {len(table.columns)}")
     parts: list[Encoding] = [
-        ColumnEncoding(column, column_title(table, index, name)) for index, column in enumerate(table.columns)
+        ColumnEncoding(column, column_title(table.names, index, name))
+        for index, column in enumerate(table.columns)
     ]
     return reduce(PairEncoding, parts)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from statkern.input.tables import Table, import_pyarrow, is_instance, take_apart
+from statkern.input.tables import Table, column_order, import_pyarrow, is_instance, take_apart
 
 # A file's reader may give a thousand rows at a time, on which Python's overhead would dominate.
 _JOINED_ROWS = 1 << 17
@@ -63,4 +63,4 @@ def match_columns(value: object, name: str, names: Sequence[str] | None) -> obje
     table = None if names is None else take_apart(value, name)
     if names is None or table is None:
         return value
-    return table.in_order(names, name) if isinstance(table, Table) else table
+    return table.select(column_order(table.names, names, name)) if isinstance(table, Table) else table

@@ -23,23 +23,30 @@ class Table:
     def __init__(self, names: list[Any], columns: list[Column], rows: int) -> None:
         self.names, self.columns, self.rows = names, columns, rows
 
-    def in_order(self, names: Sequence[Any], name: str) -> "Table":
-        """The columns in the order of `names`, which must be all of them."""
-        if self.names == list(names):
-            return self
-        held, wanted = Counter(self.names), Counter(names)
-        for column in wanted - held:
-            raise ValueError(f"{name} lacks column {column!r}, which the earlier data had")
-        for column in held - wanted:
-            raise ValueError(f"{name} has column {column!r}, which the earlier data lacked")
-        self.check_distinct_names(name)
-        columns = dict(zip(self.names, self.columns, strict=True))
-        return Table(list(names), [columns[column] for column in names], self.rows)
+    def select(self, order: Sequence[int]) -> "Table":
+        return Table(
+            [self.names[index] for index in order], [self.columns[index] for index in order], self.rows
+        )
 
-    def check_distinct_names(self, name: str) -> None:
-        for column, count in Counter(self.names).items():
-            if count > 1:
-                raise ValueError(f"{name} has {count} columns named {column!r}, which cannot be told apart")
+
+def check_distinct_names(names: Sequence[Any], name: str) -> None:
+    for column, count in Counter(names).items():
+        if count > 1:
+            raise ValueError(f"{name} has {count} columns named {column!r}, which cannot be told apart")
+
+
+def column_order(names: Sequence[Any], known: Sequence[Any], name: str) -> list[int]:
+    """Where each of the `known` columns is among `names`, which must be the same but for their order."""
+    if list(names) == list(known):
+        return list(range(len(names)))
+    check_distinct_names(names, name)
+    held, wanted = Counter(names), Counter(known)
+    for column in wanted - held:
+        raise ValueError(f"{name} lacks column {column!r}, which the earlier data had")
+    for column in held - wanted:
+        raise ValueError(f"{name} has column {column!r}, which the earlier data lacked")
+    places = {column: place for place, column in enumerate(names)}
+    return [places[column] for column in known]
 
 
 def is_instance(value: object, package: str, *classes: str) -> bool:

@@ -1,0 +1,175 @@
+"""How often each pair of labels occurs."""
+
+from typing import Any, Literal, NamedTuple, Self
+
+import numpy as np
+
+from statkern.display import MOST_COLUMNS, Printable, Section
+from statkern.input import (
+    Array,
+    Floats,
+    NanPolicy,
+    as_floats,
+    as_matrix,
+    check_choice,
+    check_non_negative,
+    nats_per_unit,
+)
+from statkern.input.label_columns import as_columns
+from statkern.input.labels import Keys, encode_keys, encoding_of, labels_of
+from statkern.input.levels import Positions
+from statkern.input.tables import Table, is_instance
+from statkern.labels.counts import WEIGHT, Tallied
+from statkern.labels.measures import Cells, Correction, check_correction, entropy_of
+
+_MOST_CELLS = 1 << 28
+
+
+class Pairs(NamedTuple):
+    """The pairs that occur, in order, and how often."""
+
+    x: Array
+    y: Array
+    counts: Array
+
+
+class Contingency(Tallied, Printable):
+    """How often each pair of labels occurs, over any number of batches. Only pairs that occur take memory.
+
+    Parameters
+    ----------
+    nan_policy : {"propagate", "omit", "raise"}
+        A row that lacks either label is in no cell, and is counted in `missing`. This says whether it also
+        makes entropies and information NaN, does nothing more, or is an error.
+    """
+
+    _ARGUMENTS = ("x", "y")
+
+    def update(self, x: object, y: object, weights: object = None) -> Self:
+        """Count pairs of labels. Each of `x` and `y` is a column, or several columns."""
+        return self._take(self._of_batch(x, y, weights=weights))
+
+    def push(self, x: object, y: object) -> None:
+        """Count one pair."""
+        self._push(x, y)
+
+    @classmethod
+    def from_table(
+        cls,
+        table: Any,
+        x_labels: object = None,
+        y_labels: object = None,
+        *,
+        nan_policy: NanPolicy = "propagate",
+    ) -> Self:
+        """Start from a table of counts, with a row for each label of x and a column for each of y.
+
+        Labels default to a pandas frame's index and columns, and otherwise to 0, 1, 2 and so on. Rows and
+        columns are put in the order of their labels. A cell that is not a whole number is one weighted row.
+        """
+        if is_instance(table, "pandas", "DataFrame"):
+            x_labels = table.index.tolist() if x_labels is None else x_labels
+            y_labels = table.columns.tolist() if y_labels is None else y_labels
+        matrix = as_matrix(table, "table")
+        check_non_negative(matrix, "table")
+        weights = as_floats(matrix, "table")
+        with np.errstate(over="ignore"):
+            if (total := weights.sum()) == np.inf:
+                raise ValueError("table must have a finite sum")
+        # Empty cells of the first row and column stay, so that no empty row or column is forgotten.
+        kept = weights > 0
+        kept[:1], kept[:, 0] = True, True
+        keys, tables = list[Array](), []
+        for labels, name, extent, places in zip(
+            (x_labels, y_labels), ("x_labels", "y_labels"), matrix.shape, np.nonzero(kept), strict=True
+        ):
+            tables.append(as_columns(np.arange(extent) if labels is None else labels, name))
+            keys += [levels[places] for levels in _table_labels(tables[-1], name, extent)]
+        self, counts = cls(nan_policy), weights[kept]
+        self._is_weighted = matrix.dtype.kind == "f" or total >= 2.0**63
+        rows = np.where((counts % 1 == 0) & (total < 2.0**63), counts, counts > 0)
+        summary = self._sorted(tuple(keys), np.stack([rows, counts], 1))
+        self._hold(tables, summary, np.ones(len(summary.states), bool))
+        return self
+
+    def _axes(self) -> tuple[tuple[Keys, Positions], tuple[Keys, Positions], Floats]:
+        """For x and for y, the labels and each pair's position among them; and the pairs' weights."""
+        with self._lock:
+            keys, states = self._summary()
+            split = self._x_columns()
+        return encode_keys(keys[:split]), encode_keys(keys[split:]), states[:, WEIGHT]
+
+    def _x_columns(self) -> int:
+        return len(self._sides[0].families) if self._sides else 1
+
+    def _cells(self) -> Cells:
+        with self._lock:
+            (_, rows), (_, columns), _ = self._axes()
+            return Cells(rows, columns, self._usable(self._summary()))
+
+    @property
+    def x_labels(self) -> Array:
+        """The label of each row of `table`, in order."""
+        return labels_of(self._axes()[0][0])
+
+    @property
+    def y_labels(self) -> Array:
+        """The label of each column of `table`, in order."""
+        return labels_of(self._axes()[1][0])
+
+    @property
+    def table(self) -> Array:
+        """The count of every pair, empty ones too: int64, or float64 once weights were given."""
+        (x, rows), (y, columns), weights = self._axes()
+        if len(x[0]) * len(y[0]) > _MOST_CELLS:
+            raise ValueError(f"a table of {len(x[0]):,} x {len(y[0]):,} cells is too large: use pairs()")
+        counts = self._as_counts(weights)
+        table = np.zeros((len(x[0]), len(y[0])), counts.dtype)
+        table[rows, columns] = counts
+        return table
+
+    def pairs(self) -> Pairs:
+        """The labels and count of each pair that occurs: `table` without its empty cells."""
+        with self._lock:
+            keys, states = self._summary()
+            split, occurs = self._x_columns(), states[:, WEIGHT] > 0
+        x, y = labels_of(keys[:split]), labels_of(keys[split:])
+        return Pairs(x[occurs], y[occurs], self._as_counts(states[occurs, WEIGHT]))
+
+    def conditional(self, given: Literal["x", "y"] = "y") -> Floats:
+        """P(x | y), whose columns sum to 1; or with `given="x"`, P(y | x), whose rows do."""
+        axis = int(check_choice(given, "given", ("x", "y")) == "x")
+        table = self.table
+        with np.errstate(invalid="ignore"):
+            shares: Floats = table / table.sum(axis, keepdims=True)
+        return shares
+
+    def mutual_information(self, correction: Correction = None, *, base: float | None = None) -> float:
+        """I(x; y), as the function `mutual_information` gives it."""
+        return self._cells().mutual_information(check_correction(correction)) / nats_per_unit(base)
+
+    def conditional_entropy(self, given: Literal["x", "y"] = "y", *, base: float | None = None) -> float:
+        """H(x | y), as `conditional_entropy(x, y)` gives it; or with `given="x"`, H(y | x)."""
+        cells = (
+            self._cells() if check_choice(given, "given", ("x", "y")) == "y" else self._cells().transposed()
+        )
+        return cells.conditional_entropy() / nats_per_unit(base)
+
+    def joint_entropy(self, *, base: float | None = None, correction: Correction = None) -> float:
+        """H(x, y), as `label_entropy(x, y)` gives it."""
+        return entropy_of(self._usable(self._summary()), check_correction(correction)) / nats_per_unit(base)
+
+    def _sections(self) -> list[Section]:
+        held = self.copy()
+        title, y_labels = f"Contingency: {held._extent()}", held.y_labels
+        if len(y_labels) >= MOST_COLUMNS:
+            return [Section(title, held.pairs()._asdict())]
+        return [Section(title, {"x \\ y": held.x_labels} | dict(zip(y_labels, held.table.T, strict=True)))]
+
+
+def _table_labels(table: Table, name: str, extent: int) -> Keys:
+    encoding = encoding_of(table, name)
+    codes = encoding.all_codes()
+    if len(codes) != extent or len(encoding.keys[0]) != extent:
+        raise ValueError(f"{name} must be {extent} distinct labels, none of them missing")
+    return tuple(levels[encoding.positions[codes]] for levels in encoding.keys)

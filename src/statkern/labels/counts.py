@@ -1,0 +1,136 @@
+"""How often each label occurs."""
+
+from functools import reduce
+from typing import Any, Self
+
+import numpy as np
+
+from statkern.accumulator import state_array
+from statkern.display import Printable, Section
+from statkern.input import Array, Floats, NanPolicy, is_stream, nats_per_unit
+from statkern.input.label_columns import as_columns
+from statkern.input.labels import Encoding, PairEncoding, encoding_of, labels_of
+from statkern.input.levels import Positions
+from statkern.input.tables import Table
+from statkern.labels.keyed import Keyed, Summary
+from statkern.labels.measures import Correction, check_correction, entropy_of
+from statkern.labels.tally import add_up, check_same_rows, refuse_missing, tally
+
+ROWS, WEIGHT = 0, 1
+
+
+class Tallied(Keyed):
+    """An accumulator whose state for a key is its rows and their weight."""
+
+    def __init__(self, nan_policy: NanPolicy = "propagate") -> None:
+        super().__init__(nan_policy)
+        self._is_weighted = False
+
+    @property
+    def count(self) -> int:
+        """The rows that were counted: those with their labels present and a weight above 0."""
+        return int(self._summary().states[:, ROWS].sum())
+
+    @property
+    def weight_sum(self) -> float:
+        """The total weight of those rows."""
+        return float(self._summary().states[:, WEIGHT].sum())
+
+    def _as_counts(self, weights: Floats) -> Array:
+        return weights.astype(np.float64 if self._is_weighted else np.int64)
+
+    def _usable(self, summary: Summary) -> Floats:
+        """The weights that a measure is taken of: all 0, which gives NaN, if a missing label propagates."""
+        return summary.states[:, WEIGHT] * (self.nan_policy == "omit" or not self.missing)
+
+    def _no_states(self) -> Array:
+        return np.empty((0, 2))
+
+    def _combine(self, states: Array, positions: Positions, size: int) -> Array:
+        return np.stack([add_up(column, positions, size) for column in states.T], 1)
+
+    def _align(self, other: Self, states: Array, name: str | None) -> Array:
+        self._is_weighted |= other._is_weighted
+        return states
+
+    def _of_batch(self, *arguments: Any, weights: object = None) -> Self:
+        names = self._ARGUMENTS
+        tables = list(map(as_columns, arguments, names))
+        check_same_rows(names[-1], tables[-1].rows, names[0], tables[0].rows)
+        encoding = reduce(PairEncoding, map(encoding_of, tables, names))
+        rows, weight = tally(encoding, weights)
+        return self._of_tally(tables, encoding, rows, weight, weights is not None)
+
+    def _of_tally(
+        self, tables: list[Table], encoding: Encoding, rows: Floats, weight: Floats, is_weighted: bool = False
+    ) -> Self:
+        """A new accumulator, from the rows and weight of each raw code."""
+        batch = type(self)(self.nan_policy)
+        keys, positions = encoding.keys, encoding.positions
+        batch._missing, batch._is_weighted = int(rows[positions < 0].sum()), is_weighted
+        if batch._missing and self.nan_policy == "raise":
+            refuse_missing(tables, self._ARGUMENTS)
+        states = self._combine(np.stack([rows, weight], 1), positions, len(keys[0]))
+        batch._hold(tables, Summary(keys, states), states[:, ROWS] > 0)
+        return batch
+
+    def __getstate__(self) -> dict[str, Any]:
+        with self._lock:
+            rows, weights = self._summary().states.T
+            counts = {"rows": rows.astype(np.int64), "weights": weights.copy(), "weighted": self._is_weighted}
+            return super().__getstate__() | counts
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Tallied.__init__(self, state.get("nan_policy", ""))
+        rows = state_array(state, "rows", np.int64, (None,))
+        states = np.stack([rows, state_array(state, "weights", np.float64, rows.shape)], 1)
+        if not ((states >= 0) & (states < np.inf)).all():
+            raise ValueError("the state's 'rows' and 'weights' must be finite and not negative")
+        self._is_weighted = bool(state.get("weighted"))
+        self._restore(state, states)
+
+
+class Counts(Tallied, Printable):
+    """How often each label occurs, over any number of batches.
+
+    Parameters
+    ----------
+    nan_policy : {"propagate", "omit", "raise"}
+        A missing label is never one of `labels`, and is counted in `missing`. This says whether it also
+        makes `entropy` NaN, does nothing more, or is an error.
+    """
+
+    _ARGUMENTS = ("labels",)
+
+    def update(self, labels: object, weights: object = None) -> Self:
+        """Count a column of labels, the rows of several columns, or those of an Arrow stream."""
+        if is_stream(labels):
+            return self._update_from_stream(type(self)(self.nan_policy), labels, weights)
+        return self._take(self._of_batch(labels, weights=weights))
+
+    def push(self, label: object) -> None:
+        """Count one label."""
+        self._push(label)
+
+    @property
+    def labels(self) -> Array:
+        """The labels that occur, in order. Those of several columns are tuples."""
+        return labels_of(self._summary().keys)
+
+    @property
+    def counts(self) -> Array:
+        """How often each of `labels` occurs: int64, or float64 once weights were given."""
+        return self._as_counts(self._summary().states[:, WEIGHT])
+
+    def entropy(self, *, base: float | None = None, correction: Correction = None) -> float:
+        """The entropy of the labels, as `label_entropy` gives it."""
+        return entropy_of(self._usable(self._summary()), check_correction(correction)) / nats_per_unit(base)
+
+    def to_dict(self) -> dict[Any, Any]:
+        """The count of each label."""
+        with self._lock:
+            return dict(zip(self.labels.tolist(), self.counts.tolist(), strict=True))
+
+    def _sections(self) -> list[Section]:
+        held = self.copy()
+        return [Section(f"Counts: {held._extent()}", {"label": held.labels, "count": held.counts})]

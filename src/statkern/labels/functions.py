@@ -1,0 +1,105 @@
+"""Entropy and mutual information of observed labels."""
+
+from functools import reduce
+
+import numpy as np
+
+from statkern.input import Floats, NanPolicy, check_nan_policy, nats_per_unit
+from statkern.input.label_columns import as_columns
+from statkern.input.labels import Encoding, PairEncoding, encoding_of
+from statkern.input.levels import Positions
+from statkern.labels.measures import Cells, Correction, check_correction, entropy_of
+from statkern.labels.tally import add_up, check_same_rows, refuse_missing, tally
+
+
+def _count(
+    arguments: dict[str, object], weights: object, nan_policy: NanPolicy
+) -> tuple[Encoding, Positions, Floats]:
+    """The joint encoding, each raw code's class, and its weight: all 0 if a missing label propagates."""
+    check_nan_policy(nan_policy)
+    names, tables = list(arguments), [as_columns(value, name) for name, value in arguments.items()]
+    for name, table in zip(names[1:], tables[1:], strict=True):
+        check_same_rows(name, table.rows, names[0], tables[0].rows)
+    encoding = reduce(PairEncoding, map(encoding_of, tables, names))
+    weight = tally(encoding, weights)[1]
+    classes = encoding.classes()
+    if nan_policy != "omit" and weight[classes < 0].any():
+        if nan_policy == "raise":
+            refuse_missing(tables, names)
+        weight = np.zeros_like(weight)
+    return encoding, classes, weight
+
+
+def _cells(arguments: dict[str, object], weights: object, nan_policy: NanPolicy) -> Cells:
+    pairs, classes, weight = _count(arguments, weights, nan_policy)
+    assert isinstance(pairs, PairEncoding)
+    counts, present = add_up(weight, classes), classes >= 0
+    places = np.empty((2, len(counts)), np.intp)
+    for place, side, raw in zip(places, (pairs.left, pairs.right), pairs.sides(), strict=True):
+        place[classes[present]] = side.classes()[raw[present]]
+    return Cells(places[0], places[1], counts)
+
+
+def label_entropy(
+    x: object,
+    *more: object,
+    base: float | None = None,
+    correction: Correction = None,
+    weights: object = None,
+    nan_policy: NanPolicy = "propagate",
+) -> float:
+    """The entropy of observed labels, or the joint entropy of several columns of them.
+
+    Parameters
+    ----------
+    x, *more : labels
+        Numbers, text or dates. Each is a column, or several columns whose rows are the labels.
+    base : float, optional
+        The base of the logarithm: 2 for bits. The default is e.
+    correction : {None, "miller-madow"}
+        Whether to add (labels - 1) / (2 rows) nats, the first term of the estimate's bias.
+    weights : array_like, optional
+        How many times each row counts.
+    nan_policy : {"propagate", "omit", "raise"}
+        Whether a missing label makes the result NaN, has its row left out, or is an error.
+    """
+    unit, corrected = nats_per_unit(base), check_correction(correction)
+    if len(more) > 63:
+        raise ValueError(f"there may be at most 64 arguments that hold labels, not {len(more) + 1}")
+    arguments = {"x": x} | {f"argument {index}": value for index, value in enumerate(more, 2)}
+    _, classes, weight = _count(arguments, weights, nan_policy)
+    return entropy_of(add_up(weight, classes), corrected) / unit
+
+
+def conditional_entropy(
+    x: object,
+    given: object,
+    *,
+    base: float | None = None,
+    weights: object = None,
+    nan_policy: NanPolicy = "propagate",
+) -> float:
+    """H(x | given): the entropy of `x` that is left once `given` is known.
+
+    The parameters are those of `label_entropy`.
+    """
+    unit = nats_per_unit(base)
+    return _cells({"x": x, "given": given}, weights, nan_policy).conditional_entropy() / unit
+
+
+def mutual_information(
+    x: object,
+    y: object,
+    correction: Correction = None,
+    *,
+    base: float | None = None,
+    weights: object = None,
+    nan_policy: NanPolicy = "propagate",
+) -> float:
+    """I(x; y) = H(x) - H(x | y), from observed labels. It is never negative.
+
+    The parameters are those of `label_entropy`. `correction="miller-madow"` corrects each of the three
+    entropies in H(x) + H(y) - H(x, y), which removes most of what independent labels share by chance.
+    """
+    unit, corrected = nats_per_unit(base), check_correction(correction)
+    return _cells({"x": x, "y": y}, weights, nan_policy).mutual_information(corrected) / unit

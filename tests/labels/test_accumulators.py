@@ -1,0 +1,161 @@
+import math
+import pickle
+from collections import Counter
+
+import duckdb
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import statkern as stk
+
+pytestmark = pytest.mark.any_tier
+
+
+@pytest.mark.parametrize(("rows", "levels"), [(100, 5), (600_001, 3), (600_001, 5000), (300_000, 10**6)])
+def test_counts_are_numpys(rows, levels):
+    rng = np.random.default_rng(0)
+    values, weights = rng.integers(0, levels, rows), rng.integers(1, 4, rows)
+    labels, codes, expected = np.unique(values, return_inverse=True, return_counts=True)
+    counts = stk.Counts().update(values)
+    assert_array_equal(counts.labels, labels, strict=True)
+    assert_array_equal(counts.counts, expected, strict=True)
+    assert_array_equal(stk.Counts().update(values, weights).counts, np.bincount(codes, weights), strict=True)
+
+
+def test_weights_are_summed_without_drift_and_zero_removes_a_row():
+    assert stk.Counts().update(np.zeros(10**6), np.full(10**6, 0.1)).counts.tolist() == [
+        math.fsum([0.1] * 10**6)
+    ]
+    counts = stk.Counts().update(["a", "b", None], [2, 0, 0])
+    assert (counts.to_dict(), counts.count, counts.weight_sum, counts.missing) == ({"a": 2}, 1, 2, 0)
+
+
+def test_batches_are_matched_by_value():
+    text = stk.Counts().update(np.array(["b", "a"])).update(pd.Categorical(["c", "b"], ["z", "c", "b"]))
+    assert (text + stk.Counts().update(pl.Series(["a"]))).to_dict() == {"a": 2, "b": 2, "c": 1}
+    numbers = stk.Counts().update(np.array([2**53 + 1, 1])).update(np.array([2.0**53, 1.0])).update([True])
+    assert numbers.to_dict() == {1: 3, 2**53: 1, 2**53 + 1: 1}
+    assert pickle.loads(pickle.dumps(numbers)).to_dict() == numbers.to_dict()
+    with pytest.raises(TypeError, match="labels holds numbers, but the earlier labels were text"):
+        text.update([1])
+
+
+def test_columns_are_matched_by_name():
+    counts = stk.Counts().update(pd.DataFrame({"a": [1, 2], "b": ["x", "y"]}))
+    counts.update(pl.DataFrame({"b": ["y"], "a": [2]})).push((1, "z"))
+    assert counts.to_dict() == {(1, "x"): 1, (1, "z"): 1, (2, "y"): 2}
+    for batch, message in [
+        ({"a": [1], "c": ["x"]}, "labels lacks column 'b'"),
+        ({"a": ["1"], "b": ["x"]}, "column 'a' of labels holds text, but the earlier labels were numbers"),
+        ([1], "labels has 1 columns, but the earlier data had 2"),
+    ]:
+        with pytest.raises((TypeError, ValueError), match=message):
+            counts.update(batch)
+    assert counts.count == 4
+
+
+def test_a_stream_is_counted_whole_or_not_at_all():
+    counts = stk.Counts().update(duckdb.connect().sql("select range % 3 as n from range(300000)"))
+    assert counts.to_dict() == dict.fromkeys(range(3), 100_000)
+    with pytest.raises(ValueError, match="lacks column 'n'"):
+        counts.update(iter([pa.table({"n": [1]}), pa.table({"m": [1]})]))
+    assert counts.count == 300_000
+
+
+def test_many_pushes_and_small_batches():
+    values = np.random.default_rng(0).integers(0, 3000, 10_000).tolist()
+    pushed, batched = stk.Counts(), stk.Counts()
+    for value in values:
+        pushed.push(value)
+    for first in range(0, 10_000, 50):
+        batched.update(values[first : first + 50])
+    assert pushed.to_dict() == batched.to_dict() == Counter(values)
+    with pytest.raises(TypeError, match="holds text"):
+        pushed.push("1")
+
+
+def test_missing_labels_are_counted_apart():
+    propagating, omitting = (stk.Counts(policy).update(["a", None, "b"]) for policy in ("propagate", "omit"))
+    assert (propagating.to_dict(), propagating.count, propagating.missing) == ({"a": 1, "b": 1}, 2, 1)
+    assert math.isnan(propagating.entropy())
+    assert omitting.entropy(base=2) == 1
+    strict = stk.Counts("raise")
+    strict.push(1.0)
+    with pytest.raises(ValueError, match="has a missing label at index 0"):
+        strict.push(math.nan)
+    assert math.isnan(stk.Counts().entropy())
+
+
+def test_a_contingency_table_reads_as_the_functions_do():
+    x, y = ["b", "a", "a", "b", "c", "a"], [1, 1, 2, 1, 2, 2]
+    pairs = stk.Contingency().update(x[:2], y[:2]).update(x[2:], y[2:])
+    assert_array_equal(pairs.table, [[1, 2], [2, 0], [0, 1]], strict=True)
+    assert (pairs.x_labels.tolist(), pairs.y_labels.tolist()) == (["a", "b", "c"], [1, 2])
+    assert [part.tolist() for part in pairs.pairs()] == [["a", "a", "b", "c"], [1, 2, 1, 2], [1, 2, 2, 1]]
+    assert_allclose(pairs.conditional(given="x"), [[1 / 3, 2 / 3], [1, 0], [0, 1]])
+    assert_allclose(pairs.conditional(given="y"), pairs.table / 3)
+    assert pairs.mutual_information() == pytest.approx(stk.mutual_information(x, y), rel=1e-14)
+    assert pairs.conditional_entropy() == pytest.approx(stk.conditional_entropy(x, y), rel=1e-14)
+    assert pairs.conditional_entropy("x") == pytest.approx(stk.conditional_entropy(y, x), rel=1e-14)
+    assert pairs.joint_entropy() == pytest.approx(stk.label_entropy(x, y), rel=1e-14)
+    again = stk.Contingency.from_table(pd.crosstab(pd.Series(x), pd.Series(y))).update(x, y)
+    assert_array_equal(again.table, 2 * pairs.table, strict=True)
+
+
+def test_several_columns_on_either_side():
+    x, y = {"a": [1, 1, 2], "b": ["u", "v", "u"]}, {"c": [0, 0, 1], "d": [5, 6, 6]}
+    pairs = stk.Contingency().update(x, y).update(dict(reversed(x.items())), dict(reversed(y.items())))
+    assert_array_equal(pairs.table, 2 * np.eye(3))
+    assert pairs.y_labels.tolist() == [(0, 5), (0, 6), (1, 6)]
+
+
+@pytest.mark.parametrize(
+    ("table", "expected"),
+    [
+        (np.array([[4e9, 1e9], [1e9, 4e9]], np.int64), 0.19274475702175743),
+        ([[1.5, 0.4], [0.4, 1.5]], 0.17849401513101607),
+    ],
+)
+def test_information_of_huge_and_fractional_counts(table, expected):
+    assert stk.Contingency.from_table(table).mutual_information() == pytest.approx(expected, rel=1e-14)
+
+
+def test_a_given_table_keeps_its_empty_rows():
+    table = [[0, 0, 0], [0, 2, 1], [0, 0, 0], [0, 1, 2]]
+    pairs = pickle.loads(pickle.dumps(stk.Contingency.from_table(table)))
+    assert_array_equal(pairs.table, table, strict=True)
+    assert pairs.count == 6
+    assert pairs.mutual_information() == stk.Contingency.from_table([[2, 1], [1, 2]]).mutual_information()
+    with pytest.raises(ValueError, match="table must be finite and not negative"):
+        stk.Contingency.from_table([[1, -1]])
+    with pytest.raises(ValueError, match="y_labels must be 2 distinct labels"):
+        stk.Contingency.from_table([[1, 1]], y_labels=["a", "a"])
+
+
+def test_a_table_too_large_to_hold_is_refused_but_can_be_measured():
+    pairs = stk.Contingency().update(np.arange(50_000), np.arange(50_000))
+    assert pairs.mutual_information() == pytest.approx(math.log(50_000))
+    assert len(repr(pairs)) < 2000
+    with pytest.raises(ValueError, match=r"too large: use pairs\(\)"):
+        _ = pairs.table
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        {"labels": [["a"]]},
+        {"labels": [["a", None]]},
+        {"arguments": []},
+        {"rows": np.array([1, -1])},
+        {"missing": -1},
+    ],
+    ids=str,
+)
+def test_a_damaged_state_is_refused(damage):
+    state = stk.Counts().update(["a", "b"]).__getstate__()
+    with pytest.raises(ValueError, match="the state's"):
+        stk.Counts.__new__(stk.Counts).__setstate__(state | damage)
