@@ -131,7 +131,14 @@ OP unsigned bits32(mask32 m) { return NATIVE(movemask_ps)((f32v)m); }
 OP unsigned bits(mask m) { return vaddvq_s64((int64x2_t)(m & mask{1, 2})); }
 OP unsigned bits32(mask32 m) { return vaddvq_s32((int32x4_t)(m & mask32{1, 2, 4, 8})); }
 #endif
-OP mask first_lanes(int64_t n) { return (mask)(lane_numbers() < splat(n)); }
+OP mask first_lanes(int64_t n) {
+#if VECTOR_BYTES == 32
+    return (mask)(lane_numbers() < splat(n));
+#else
+    // GCC 12 can stop with an internal error when a select on SSE2 is given the comparison above.
+    return mask{-(n > 0), -(n > 1)};
+#endif
+}
 OP f64v load_first(const double* p, int64_t n) {
 #if VECTOR_BYTES == 32
     return _mm256_maskload_pd(p, (__m256i)first_lanes(n));
