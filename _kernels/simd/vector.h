@@ -180,6 +180,9 @@ OP f64v square_root(f64v v) { return vsqrtq_f64(v); }
 OP f32v square_root(f32v v) { return vsqrtq_f32(v); }
 #endif
 
+OP i32v minimum_int(i32v a, i32v b) { return a < b ? a : b; }
+OP i32v maximum_int(i32v a, i32v b) { return a > b ? a : b; }
+
 #if defined(__aarch64__)
 OP f64v mul_add(f64v a, f64v b, f64v c) { return vfmaq_f64(c, a, b); }
 OP f32v mul_add(f32v a, f32v b, f32v c) { return vfmaq_f32(c, a, b); }

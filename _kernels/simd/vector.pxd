@@ -93,6 +93,8 @@ cdef extern from "simd/vector.h" namespace "simd" nogil:
     i32v splat_int(int32_t x)
     i32v load_int "simd::load<simd::i32v>"(const void* p)
     void store_int "simd::store"(void* p, i32v v)
+    i32v minimum_int(i32v a, i32v b)
+    i32v maximum_int(i32v a, i32v b)
     i32v to_bits32 "simd::reinterpret<simd::i32v>"(f32v v)
     f32v from_bits32 "simd::reinterpret<simd::f32v>"(i32v v)
     f32v int_to_float "simd::convert<simd::f32v>"(i32v v)
