@@ -7,7 +7,7 @@ cdef extern from *:
 
 cdef enum:
     WIDEST_SPARSE_RANGE = 1 << 20
-    CACHED_SLOTS = 1 << 15
+    CACHED_KEYS = 1 << 13
     AHEAD = 16
 
 cdef struct Text:
@@ -92,7 +92,7 @@ cdef int64_t find_codes(const Lookup* shared, const uint64_t* keys, const Text* 
     cdef Lookup table = shared[0]
     cdef int64_t i
     cdef int32_t unknown = 0
-    cdef bint is_large = table.span > CACHED_SLOTS
+    cdef bint is_large = table.size > CACHED_KEYS
     if table.direct:
         for i in range(0, count - 7, 8):
             prefetch(keys + i + 256)
@@ -153,15 +153,13 @@ cdef int rebuild(Lookup* table) noexcept nogil:
 
 cdef inline bint is_crowded(const Lookup* table) noexcept nogil:
     # While the table is in cache, what costs is the mispredicted branch of a second probe.
-    cdef uint64_t slots_a_key = 16 if table.span < 4096 else 4 if table.span < CACHED_SLOTS else 2
+    cdef uint64_t slots_a_key = 16 if table.span < 1 << 16 else 4 if table.span < 1 << 20 else 2
     return table.size * slots_a_key > table.span
 
 
 cdef int32_t add_level(Lookup* table, uint64_t key, const Text* text, int64_t row) noexcept nogil:
     cdef void* grown
     cdef int64_t code = table.size
-    if code == INT32_MAX:
-        return -1
     if code >= table.room:
         table.room = 2 * table.room + 64
         grown = realloc(table.levels, table.room * sizeof(Level))
@@ -188,11 +186,7 @@ cdef int32_t add_level(Lookup* table, uint64_t key, const Text* text, int64_t ro
     return code
 
 
-cdef inline int32_t find_or_add(Lookup* table, uint64_t key, const Text* text, int64_t row) noexcept nogil:
-    """The key's code, or -1 if there is no room for it."""
-    cdef int32_t code
+cdef inline int32_t find_code(const Lookup* table, uint64_t key, const Text* text) noexcept nogil:
     if table.direct:
-        code = table.direct[min(key - table.base, table.span)]
-    else:
-        code = find_slot(table, key, text).code
-    return code if code else add_level(table, key, text, row)
+        return table.direct[min(key - table.base, table.span)]
+    return find_slot(table, key, text).code

@@ -1,1 +1,2 @@
-plain_kernels += {'labels/encoder': [], 'labels/tally': []}
+tiered_kernels += ['labels/numbering']
+plain_kernels += {'labels/tally': []}

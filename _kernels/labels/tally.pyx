@@ -1,17 +1,12 @@
 """How often each code comes, and with how much weight."""
 
 from libc.stdint cimport int32_t, int64_t, uint32_t
-from libc.stdlib cimport calloc, free
 
 from statkern._kernels.input.loader cimport Matrix, View, address, load_series
-from statkern._kernels.runtime.pool cimport ceil_div, parallel_for, round_up
+from statkern._kernels.runtime.pool cimport ceil_div, parallel_for
 
 cdef enum:
     BLOCK = 1024
-    MOST_PARTS = 8
-    SHORTEST_PART = 1 << 15
-    COPIES = 4        # of a small table, so that a run of one code is not one chain of additions
-    SMALL_TABLE = 1024
 
 cdef struct Weighted:
     double rows, weight, error
@@ -19,84 +14,56 @@ cdef struct Weighted:
 cdef struct Job:
     const int32_t* codes
     const Matrix* weights
-    int64_t first_row, rows, part_rows, size, table_bytes
-    char* tables
-
-
-cdef inline void add_weight(Weighted* total, double weight) noexcept nogil:
-    # Knuth's two-sum keeps what the addition rounds away.
-    cdef double rounded = total.weight + weight, taken = rounded - total.weight
-    total.error += (total.weight - (rounded - taken)) + (weight - taken)
-    total.weight = rounded
+    int64_t first_row, rows, part_rows, copies, size
+    void* tables
 
 
 cdef void count_part(void* context, int64_t part, void* _) noexcept nogil:
     cdef const Job* job = <Job*>context
-    cdef uint32_t* table = <uint32_t*>(job.tables + part * job.table_bytes)
+    cdef uint32_t* table = <uint32_t*>job.tables + part * job.copies * job.size
     cdef const int32_t* codes = job.codes + part * job.part_rows
     cdef int64_t rows = min(job.part_rows, job.rows - part * job.part_rows), i, copy
-    cdef int64_t apart = job.size if job.size <= SMALL_TABLE else 0
-    for i in range(rows // COPIES):
-        for copy in range(COPIES):
-            (table + copy * apart)[codes[i * COPIES + copy]] += 1
-    for i in range(rows - rows % COPIES, rows):
+    cdef uint32_t* copies[4]
+    for copy in range(4):
+        copies[copy] = table + copy % job.copies * job.size
+    for i in range(0, rows - 3, 4):
+        for copy in range(4):
+            copies[copy][codes[i + copy]] += 1
+    for i in range(rows - rows % 4, rows):
         table[codes[i]] += 1
-    for copy in range(1, COPIES):
-        for i in range(apart):
-            table[i] += table[copy * apart + i]
 
 
 cdef void weigh_part(void* context, int64_t part, void* scratch) noexcept nogil:
     cdef const Job* job = <Job*>context
-    cdef Weighted* table = <Weighted*>(job.tables + part * job.table_bytes)
+    cdef Weighted* table = <Weighted*>job.tables + part * job.size
+    cdef Weighted* total
     cdef int64_t row = part * job.part_rows, stop = min(row + job.part_rows, job.rows), count, i
     cdef const double* weights
+    cdef double weight, rounded, taken
     while row < stop:
         count = min(stop - row, <int64_t>BLOCK)
         weights = load_series(job.weights, 0, job.first_row + row, count, <double*>scratch)
         for i in range(count):
-            table[job.codes[row + i]].rows += weights[i] != 0
-            add_weight(table + job.codes[row + i], weights[i])
+            # Knuth's two-sum keeps what the addition rounds away.
+            total, weight = table + job.codes[row + i], weights[i]
+            rounded = total.weight + weight
+            taken = rounded - total.weight
+            total.error += (total.weight - (rounded - taken)) + (weight - taken)
+            total.weight = rounded
+            total.rows += weight != 0
         row += count
 
 
-def add_counts(codes, int64_t size, totals, View weights=None, int64_t first_row=0):
-    """Adds int32 codes below `size` to float64 totals: the rows of each code, or with weights three
-    columns: its rows of some weight, and that weight as a sum of two numbers."""
-    cdef Job job = Job(<int32_t*>address(codes), NULL, first_row, len(codes), 0, size, 0, NULL)
-    cdef int64_t parts = min(job.rows // max(<int64_t>SHORTEST_PART, 8 * size), <int64_t>MOST_PARTS)
-    cdef int64_t part, code, copies = COPIES if size <= SMALL_TABLE else 1
-    cdef double* counts = <double*>address(totals)
-    cdef Weighted* sums = <Weighted*>counts
-    cdef const Weighted* found
+def add_counts(codes, tables, View weights=None, int64_t first_row=0):
+    """Adds each part of some int32 codes to its own tables: uint32 counts of shape (parts, copies, size).
+
+    With weights they are float64, (parts, 1, size, 3): rows of some weight, and the weight as two terms.
+    """
+    cdef Job job = Job(<int32_t*>address(codes), NULL, first_row, len(codes),
+                       ceil_div(len(codes), len(tables)), tables.shape[1], tables.shape[2], address(tables))
     if weights is not None:
         job.weights = &weights.matrix
-    if parts == 0 and job.weights:
-        job.part_rows, job.tables = job.rows, <char*>sums
+    if job.rows:
         with nogil:
-            parallel_for(weigh_part, &job, 1, BLOCK * sizeof(double))
-        return
-    if parts == 0:
-        for part in range(job.rows):
-            counts[job.codes[part]] += 1
-        return
-    job.part_rows = ceil_div(job.rows, parts)
-    job.table_bytes = 64 + round_up(size * (sizeof(Weighted) if job.weights else 4 * copies), 64)
-    job.tables = <char*>calloc(parts, job.table_bytes)
-    if job.tables == NULL:
-        raise MemoryError
-    try:
-        with nogil:
-            parallel_for(weigh_part if job.weights else count_part, &job, parts, BLOCK * sizeof(double))
-            for part in range(parts):
-                if job.weights:
-                    for code in range(size):
-                        found = <Weighted*>(job.tables + part * job.table_bytes) + code
-                        sums[code].rows += found.rows
-                        sums[code].error += found.error
-                        add_weight(sums + code, found.weight)
-                else:
-                    for code in range(size):
-                        counts[code] += (<uint32_t*>(job.tables + part * job.table_bytes))[code]
-    finally:
-        free(job.tables)
+            parallel_for(weigh_part if job.weights else count_part, &job, ceil_div(job.rows, job.part_rows),
+                         BLOCK * sizeof(double))

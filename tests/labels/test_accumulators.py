@@ -11,6 +11,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import statkern as stk
+from tests.support import in_chunks
 
 pytestmark = pytest.mark.any_tier
 
@@ -159,3 +160,20 @@ def test_a_damaged_state_is_refused(damage):
     state = stk.Counts().update(["a", "b"]).__getstate__()
     with pytest.raises(ValueError, match="the state's"):
         stk.Counts.__new__(stk.Counts).__setstate__(state | damage)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "lowest"),
+    [("u1", 0), ("i1", -128), ("i2", -50), ("u8", 2**63 - 99), ("u8", 0), ("i8", 2**63 - 256)],
+)
+def test_integers_inside_and_outside_a_sampled_range(dtype, lowest):
+    rng, rows = np.random.default_rng(0), 40_000
+    steps, y = rng.integers(0, 200, rows), rng.integers(0, 5, rows)
+    steps[rng.integers(rows, size=9)], y[rng.integers(rows, size=9)] = 255, -(10**12)
+    x = np.ma.array((steps.astype(object) + lowest).astype(dtype), mask=rng.random(rows) < 0.01)
+    expected = Counter(pair for pair in zip(x.tolist(), y.tolist(), strict=True) if pair[0] is not None)
+    for form in (x, in_chunks(pa.array(x))):
+        pairs = stk.Contingency("omit").update(form, y)
+        assert list(zip(*pairs.pairs(), strict=True)) == [(*pair, n) for pair, n in sorted(expected.items())]
+        assert stk.mutual_information(form, y, nan_policy="omit") == pytest.approx(pairs.mutual_information())
+        assert stk.Counts().update(form).to_dict() == Counter(x.compressed().tolist())

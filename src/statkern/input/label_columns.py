@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from statkern._kernels.labels.encoder import Encoder, number_objects
+from statkern._kernels.labels.numbering import Encoder, number_objects
 from statkern.input.levels import Positions, object_array
-from statkern.input.numeric import is_masked_array, mask_of
+from statkern.input.numeric import arrow_dtype, is_masked_array, mask_of
 from statkern.input.pieces import Extra, address_of, array_pieces, arrow_pieces, per_dictionary
 from statkern.input.tables import Column, Table, import_pyarrow, is_arrow, is_categorical, take_apart
 
@@ -17,6 +17,7 @@ class Source(NamedTuple):
     encoder: Encoder
     values_at: Callable[[Positions], Any]  # the labels of some rows, as a NumPy or an Arrow array
     is_exact: bool  # each code but 0 is a label, and no two are the same label
+    dtype: np.dtype[Any] | None = None  # of integers, for which codes may have been reserved
 
 
 def as_columns(value: Any, name: str) -> Table:
@@ -75,9 +76,9 @@ def _as_any_array(value: Any, name: str) -> NDArray[Any]:
     return rows
 
 
-def source_of(column: Column, name: str) -> Source:
+def source_of(column: Column, name: str, most_reserved: int) -> Source:
     if is_arrow(column):
-        return _arrow_source(column, name)
+        return _arrow_source(column, name, most_reserved)
     if is_categorical(column):
         return _indexed_source(column.codes, take_apart(column.categories, name), column.codes < 0)
     mask, array = mask_of(column), np.asarray(column)
@@ -90,6 +91,8 @@ def source_of(column: Column, name: str) -> Source:
         return _indexed_source(codes, object_array(distinct), mask)
     if array.dtype.kind not in "biufUSMm":
         raise TypeError(f"{name} must hold numbers, text or dates as labels, not {array.dtype}")
+    if array.dtype.kind in "iu" and array.dtype.isnative:
+        return Source(_array_encoder(array, mask, most_reserved), array.__getitem__, True, array.dtype)
     return Source(_array_encoder(array, mask), array.__getitem__, array.dtype.kind in "iuUS")
 
 
@@ -97,11 +100,11 @@ def _form_of(width: int, is_unsigned: bool) -> Any:
     return "fixed text" if width not in (1, 2, 4, 8) else "unsigned" if is_unsigned else "signed"
 
 
-def _array_encoder(array: NDArray[Any], mask: NDArray[np.bool] | None) -> Encoder:
+def _array_encoder(array: NDArray[Any], mask: NDArray[np.bool] | None, most_reserved: int = 0) -> Encoder:
     valid = None if mask is None or not mask.any() else ~np.packbits(mask, bitorder="little")
     form = _form_of(array.itemsize, array.dtype.kind == "u")
     return Encoder.of_column(
-        array_pieces(array, valid), (array, valid), form, array.itemsize, array.strides[0]
+        array_pieces(array, valid), (array, valid), form, array.itemsize, array.strides[0], most_reserved
     )
 
 
@@ -112,7 +115,7 @@ def _indexed_source(indices: Positions, values: Column, mask: NDArray[np.bool] |
     return Source(_array_encoder(indices, mask), values_at, False)
 
 
-def _arrow_source(column: Any, name: str) -> Source:
+def _arrow_source(column: Any, name: str, most_reserved: int) -> Source:
     types, kind, chunks = import_pyarrow().types, column.type, column.chunks
     owners: list[Any] = [column]
     stored = kind.value_type if types.is_dictionary(kind) else kind
@@ -143,8 +146,10 @@ def _arrow_source(column: Any, name: str) -> Source:
         form, width, extra = "offset text", 8 if str(kind).startswith("large") else 4, _characters
     else:
         form, width = _form_of(kind.byte_width, types.is_unsigned_integer(kind)), kind.byte_width
-    encoder = Encoder.of_column(arrow_pieces(chunks, extra), owners, form, width, width)
-    return Source(encoder, lambda rows: _take_arrow(chunks, rows), is_exact)
+    dtype = arrow_dtype(kind) if types.is_integer(kind) else None
+    reserved = 0 if dtype is None else most_reserved
+    encoder = Encoder.of_column(arrow_pieces(chunks, extra), owners, form, width, width, reserved)
+    return Source(encoder, lambda rows: _take_arrow(chunks, rows), is_exact, dtype)
 
 
 def _is_view(kind: Any) -> bool:

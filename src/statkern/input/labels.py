@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from statkern._kernels.labels.encoder import Encoder
+from statkern._kernels.labels.numbering import Encoder
 from statkern.input.label_columns import as_columns, source_of
 from statkern.input.levels import (
     Levels,
@@ -34,6 +34,9 @@ class Encoding:
     Rows first get raw codes, in order of arrival, which costs one table look-up each. A statistic is
     gathered by raw code. Only then are the few distinct values sorted, and those that are equal or missing
     found: `positions` leads from a raw code to its place in `keys`, or to -1 if the label is missing.
+
+    `most_reserved` lets that many codes be set aside for a range of integers. They need no look-up, but
+    some may never occur: whoever allows them drops the keys that got no rows.
     """
 
     encoder: Encoder
@@ -75,8 +78,8 @@ class Encoding:
 
 
 class ColumnEncoding(Encoding):
-    def __init__(self, column: Column, name: str) -> None:
-        self._source, self._name = source_of(column, name), name
+    def __init__(self, column: Column, name: str, most_reserved: int = 0) -> None:
+        self._source, self._name = source_of(column, name, most_reserved), name
         self.encoder = self._source.encoder
 
     @property
@@ -85,9 +88,15 @@ class ColumnEncoding(Encoding):
 
     @cached_property
     def _sorted(self) -> tuple[Keys, Positions]:
-        first_rows = np.empty(self.encoder.size - 1, np.int64)
+        lowest, reserved = self.encoder.reserved
+        first_rows = np.empty(self.encoder.size - 1 - reserved, np.int64)
         self.encoder.first_rows(first_rows)
         values, present = present_values(self._source.values_at(first_rows), self._name)
+        if reserved:
+            in_range = (np.arange(reserved, dtype=np.uint64) + np.uint64(lowest)).astype(self._source.dtype)
+            if len(values) == 0 and int(in_range[-1]) - int(in_range[0]) == reserved - 1:
+                return (in_range,), np.arange(-1, reserved)
+            values, present = join_levels([in_range, values]), np.ones(self.encoder.size - 1, bool)
         positions = np.full(self.encoder.size, -1)
         levels, positions[1:][present] = sort_levels(values)
         return (levels,), positions
@@ -96,9 +105,9 @@ class ColumnEncoding(Encoding):
 class PairEncoding(Encoding):
     """The pairs that occur. A pair is missing if either half is."""
 
-    def __init__(self, left: Encoding, right: Encoding) -> None:
+    def __init__(self, left: Encoding, right: Encoding, most_reserved: int = 0) -> None:
         self.left, self.right = left, right
-        self.encoder = Encoder.of_pair(left.encoder, right.encoder)
+        self.encoder = Encoder.of_pair(left.encoder, right.encoder, most_reserved)
 
     @property
     def is_exact(self) -> bool:
@@ -126,15 +135,17 @@ def column_title(names: Sequence[Any], index: int, name: str) -> str:
     return name if len(names) == 1 and names[0] == 0 else f"column {names[index]!r} of {name}"
 
 
-def encoding_of(table: Table, name: str) -> Encoding:
+def encoding_of(table: Table, name: str, most_reserved: int = 0) -> Encoding:
     """The rows of one or several columns, each row being one label."""
     if not 1 <= len(table.columns) <= 64:
         raise ValueError(f"{name} must have from 1 to 64 columns of labels, not {len(table.columns)}")
-    parts: list[Encoding] = [
-        ColumnEncoding(column, column_title(table.names, index, name))
-        for index, column in enumerate(table.columns)
-    ]
-    return reduce(PairEncoding, parts)
+    titles = [column_title(table.names, index, name) for index in range(len(table.columns))]
+    parts = [ColumnEncoding(*named, most_reserved) for named in zip(table.columns, titles, strict=True)]
+    return joint_encoding(parts, most_reserved)
+
+
+def joint_encoding(parts: Sequence[Encoding], most_reserved: int = 0) -> Encoding:
+    return reduce(lambda left, right: PairEncoding(left, right, most_reserved), parts)
 
 
 def encode_keys(keys: Keys, name: str = "labels") -> tuple[Keys, Positions]:

@@ -1,6 +1,5 @@
 """How often each label occurs."""
 
-from functools import reduce
 from typing import Any, Self
 
 import numpy as np
@@ -9,12 +8,12 @@ from statkern.accumulator import state_array
 from statkern.display import Printable, Section
 from statkern.input import Array, Floats, NanPolicy, is_stream, nats_per_unit
 from statkern.input.label_columns import as_columns
-from statkern.input.labels import Encoding, PairEncoding, encoding_of, labels_of
+from statkern.input.labels import Encoding, labels_of
 from statkern.input.levels import Positions
 from statkern.input.tables import Table
 from statkern.labels.keyed import Keyed, Summary
 from statkern.labels.measures import Correction, check_correction, entropy_of
-from statkern.labels.tally import add_up, check_same_rows, refuse_missing, tally
+from statkern.labels.tally import add_up, counting_encoding, refuse_missing, tally
 
 ROWS, WEIGHT = 0, 1
 
@@ -56,8 +55,7 @@ class Tallied(Keyed):
     def _of_batch(self, *arguments: Any, weights: object = None) -> Self:
         names = self._ARGUMENTS
         tables = list(map(as_columns, arguments, names))
-        check_same_rows(names[-1], tables[-1].rows, names[0], tables[0].rows)
-        encoding = reduce(PairEncoding, map(encoding_of, tables, names))
+        encoding = counting_encoding(tables, names)
         rows, weight = tally(encoding, weights)
         return self._of_tally(tables, encoding, rows, weight, weights is not None)
 

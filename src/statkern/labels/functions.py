@@ -1,43 +1,36 @@
 """Entropy and mutual information of observed labels."""
 
-from functools import reduce
-
-import numpy as np
-
 from statkern.input import Floats, NanPolicy, check_nan_policy, nats_per_unit
 from statkern.input.label_columns import as_columns
-from statkern.input.labels import Encoding, PairEncoding, encoding_of
+from statkern.input.labels import Encoding, PairEncoding
 from statkern.input.levels import Positions
 from statkern.labels.measures import Cells, Correction, check_correction, entropy_of
-from statkern.labels.tally import add_up, check_same_rows, refuse_missing, tally
+from statkern.labels.tally import counting_encoding, distinct_counts, refuse_missing, tally
 
 
 def _count(
     arguments: dict[str, object], weights: object, nan_policy: NanPolicy
 ) -> tuple[Encoding, Positions, Floats]:
-    """The joint encoding, each raw code's class, and its weight: all 0 if a missing label propagates."""
+    """The joint encoding, a raw code of each label that occurs, and its weight: none if one propagates."""
     check_nan_policy(nan_policy)
     names, tables = list(arguments), [as_columns(value, name) for name, value in arguments.items()]
-    for name, table in zip(names[1:], tables[1:], strict=True):
-        check_same_rows(name, table.rows, names[0], tables[0].rows)
-    encoding = reduce(PairEncoding, map(encoding_of, tables, names))
+    encoding = counting_encoding(tables, names)
     weight = tally(encoding, weights)[1]
-    classes = encoding.classes()
-    if nan_policy != "omit" and weight[classes < 0].any():
-        if nan_policy == "raise":
-            refuse_missing(tables, names)
-        weight = np.zeros_like(weight)
-    return encoding, classes, weight
+    codes, counts, lacks_some = distinct_counts(encoding, weight)
+    if lacks_some and nan_policy == "raise":
+        refuse_missing(tables, names)
+    return (
+        (encoding, codes[:0], counts[:0])
+        if lacks_some and nan_policy != "omit"
+        else (encoding, codes, counts)
+    )
 
 
 def _cells(arguments: dict[str, object], weights: object, nan_policy: NanPolicy) -> Cells:
-    pairs, classes, weight = _count(arguments, weights, nan_policy)
+    pairs, codes, counts = _count(arguments, weights, nan_policy)
     assert isinstance(pairs, PairEncoding)
-    counts, present = add_up(weight, classes), classes >= 0
-    places = np.empty((2, len(counts)), np.intp)
-    for place, side, raw in zip(places, (pairs.left, pairs.right), pairs.sides(), strict=True):
-        place[classes[present]] = side.classes()[raw[present]]
-    return Cells(places[0], places[1], counts)
+    left, right = pairs.sides()
+    return Cells(pairs.left.classes()[left[codes]], pairs.right.classes()[right[codes]], counts)
 
 
 def label_entropy(
@@ -67,8 +60,7 @@ def label_entropy(
     if len(more) > 63:
         raise ValueError(f"there may be at most 64 arguments that hold labels, not {len(more) + 1}")
     arguments = {"x": x} | {f"argument {index}": value for index, value in enumerate(more, 2)}
-    _, classes, weight = _count(arguments, weights, nan_policy)
-    return entropy_of(add_up(weight, classes), corrected) / unit
+    return entropy_of(_count(arguments, weights, nan_policy)[2], corrected) / unit
 
 
 def conditional_entropy(

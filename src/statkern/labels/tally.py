@@ -6,10 +6,17 @@ from typing import NoReturn
 import numpy as np
 
 from statkern._kernels.labels.tally import add_counts
-from statkern.input import Array, Floats, as_weights, view_of
-from statkern.input.labels import Encoding, encoding_of
+from statkern.input import Array, Floats, View, as_weights, view_of
+from statkern.input.labels import Codes, Encoding, encoding_of, joint_encoding
 from statkern.input.levels import Positions
 from statkern.input.tables import Table
+from statkern.runtime import get_num_threads
+
+_MOST_RESERVED = 1 << 19
+_SHORTEST_PART = 1 << 15
+_TABLE_BYTES = 1 << 23
+# A small table has copies, so that a run of one code is not one chain of additions.
+_COPIES, _SMALL_TABLE = 4, 1024
 
 
 def check_same_rows(name: str, rows: int, other_name: str, other_rows: int) -> None:
@@ -17,36 +24,85 @@ def check_same_rows(name: str, rows: int, other_name: str, other_rows: int) -> N
         raise ValueError(f"{name} has {rows} rows, but {other_name} has {other_rows}")
 
 
-def with_room(array: Array, size: int) -> Array:
-    """The array, lengthened with zeros if it is shorter than `size`."""
-    if len(array) >= size:
-        return array
-    longer = np.zeros((max(size, 2 * len(array)), *array.shape[1:]), array.dtype)
-    longer[: len(array)] = array
-    return longer
+def counting_encoding(tables: Sequence[Table], names: Sequence[str]) -> Encoding:
+    """The joint encoding of some arguments, in which a few codes may never occur."""
+    for name, table in zip(names, tables, strict=True):
+        check_same_rows(name, table.rows, names[0], tables[0].rows)
+    most = min(tables[0].rows // 8, _MOST_RESERVED)
+    return joint_encoding([encoding_of(*named, most) for named in zip(tables, names, strict=True)], most)
+
+
+class Tally:
+    """The rows and the weight of each code, over any number of runs of codes. Weight 0 is not counted."""
+
+    def __init__(self, rows: int, weights: View | None = None) -> None:
+        self._rows, self._weights = rows, weights
+        self._totals: Floats = np.zeros((1 if weights is None else 2, 0))
+        self._tables: Array = np.zeros((0, 0, 0))
+        self._unfolded = 0
+
+    def add(self, codes: Codes, size: int, first_row: int = 0) -> None:
+        if size > self._tables.shape[2] or self._unfolded + len(codes) >= 2**32:
+            self._fold()
+            self._tables = self._new_tables(size + size // 2 * bool(self._unfolded))
+            self._unfolded = 0
+        add_counts(codes, self._tables, self._weights, first_row)
+        self._unfolded += len(codes)
+
+    def _new_tables(self, size: int) -> Array:
+        """By part of the rows, copy, and code. Only whole numbers may be split by the count of threads."""
+        size += 32 - size % 16
+        parts = min(self._rows // max(_SHORTEST_PART, 4 * size), _TABLE_BYTES // (4 * size))
+        if self._weights is not None:
+            return np.zeros((max(1, min(parts // 6, 8), min(parts, 2)), 1, size, 3))
+        copies = _COPIES if size <= _SMALL_TABLE < self._rows else 1
+        return np.zeros((max(1, min(parts, get_num_threads())), copies, size), np.uint32)
+
+    def _fold(self) -> None:
+        if not self._unfolded:
+            return
+        sums = self._tables.sum((0, 1), np.float64)
+        totals = sums[None] if self._weights is None else np.stack([sums[:, 0], sums[:, 1] + sums[:, 2]])
+        shared = min(totals.shape[1], self._totals.shape[1])
+        totals[:, :shared] += self._totals[:, :shared]
+        self._totals = totals
+
+    def finish(self, size: int) -> tuple[Floats, Floats]:
+        self._fold()
+        totals = self._totals[:, :size] if self._unfolded else np.zeros((1, size))
+        return totals[0], totals[-1]
 
 
 def tally(encoding: Encoding, weights: object = None) -> tuple[Floats, Floats]:
-    """The rows and the weight of each raw code. A row of weight 0 is not counted."""
+    """The rows and the weight of each raw code."""
     encoder = encoding.encoder
-    view = None if weights is None else view_of(as_weights(weights, "weights", encoder.rows))
-    totals = np.zeros(1 if view is None else (1, 3))
-    for first, codes in encoding.slabs():
-        totals = with_room(totals, encoder.size)
-        add_counts(codes, encoder.size, totals, view, first)
-    totals = totals[: encoder.size]
-    if view is None:
-        return totals, totals
+    counter = Tally(
+        encoder.rows, None if weights is None else view_of(as_weights(weights, "weights", encoder.rows))
+    )
     with np.errstate(over="ignore", invalid="ignore"):
-        weight = totals[:, 1] + totals[:, 2]
-        if not weight.sum() < np.inf:
+        for first, codes in encoding.slabs():
+            counter.add(codes, encoder.size, first)
+        rows, weight = counter.finish(encoder.size)
+        if weights is not None and not weight.sum() < np.inf:
             raise ValueError("weights must have a finite sum")
-    return totals[:, 0], weight
+    return rows, weight
 
 
 def add_up(values: Floats, positions: Positions, size: int = 0) -> Floats:
     """The sum of the values at each position, leaving out those at -1."""
     return np.bincount(positions + 1, values, size + 1)[1:].astype(np.float64, copy=False)
+
+
+def distinct_counts(encoding: Encoding, weight: Floats) -> tuple[Positions, Floats, bool]:
+    """One raw code of each label that occurs, the label's weight, and whether a missing label has any."""
+    if encoding.is_exact:
+        codes = np.flatnonzero(weight[1:] > 0) + 1
+        return codes, weight[codes], bool(weight[0])
+    positions = encoding.positions
+    counts = add_up(weight, positions)
+    codes = np.empty(len(counts) + 1, np.intp)
+    codes[positions] = np.arange(len(positions))
+    return codes[:-1][counts > 0], counts[counts > 0], bool(weight[positions < 0].any())
 
 
 def refuse_missing(tables: Sequence[Table], names: Sequence[str]) -> NoReturn:

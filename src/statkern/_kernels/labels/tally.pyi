@@ -1,12 +1,10 @@
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
 from statkern._kernels.input.loader import View
 
 def add_counts(
-    codes: NDArray[np.int32],
-    size: int,
-    totals: NDArray[np.float64],
-    weights: View | None = None,
-    first_row: int = 0,
+    codes: NDArray[np.int32], tables: NDArray[Any], weights: View | None = None, first_row: int = 0
 ) -> None: ...

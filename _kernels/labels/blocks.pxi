@@ -1,0 +1,221 @@
+# The codes of one block of rows.
+
+cdef enum:
+    BLOCK = 512
+    SAMPLED_RUNS = 64
+    SAMPLED_ROWS = 16
+
+cdef struct Coder:
+    Lookup table
+    int64_t reserved  # codes 1 to this stand for the keys from `lowest` on; the table's codes follow
+    uint64_t lowest
+    Storage storage
+    const Piece* pieces
+    int64_t piece_count
+    Coder* left      # of a pair, whose key is left << shift | right
+    Coder* right
+    int shift
+
+cdef struct Scratch:
+    uint64_t keys[BLOCK]
+    Text texts[BLOCK]
+
+
+cdef inline int64_t code_count(const Coder* coder) noexcept nogil:
+    return coder.reserved + coder.table.size
+
+
+cdef void reserve_range(Coder* coder, int64_t rows, uint64_t limit) noexcept nogil:
+    """Reserves a little more than the range of a sample, unless that is `limit` or more."""
+    cdef uint64_t buffer[SAMPLED_ROWS]
+    cdef int64_t lowest = INT64_MAX, highest = -INT64_MAX, run, row, first, count, i
+    cdef const Piece* piece
+    cdef const uint64_t* keys
+    for run in range(SAMPLED_RUNS):
+        row = max(rows - SAMPLED_ROWS, 0) * run // (SAMPLED_RUNS - 1)
+        piece = piece_at(coder.pieces, coder.piece_count, row)
+        if piece.data == NULL:
+            continue
+        first, count = piece.offset + row - piece.first_row, min(piece[1].first_row - row, SAMPLED_ROWS)
+        keys = number_keys(coder.storage, piece, first, count, buffer)
+        for i in range(count):
+            if piece.valid == NULL or bit_at(piece.valid, first + i):
+                lowest, highest = min(lowest, <int64_t>keys[i]), max(highest, <int64_t>keys[i])
+    cdef uint64_t extent = <uint64_t>highest - <uint64_t>lowest, margin = extent // 64
+    if lowest <= highest and extent < limit:
+        coder.lowest, coder.reserved = <uint64_t>lowest - margin, extent + 1 + 2 * margin
+
+
+cdef inline int32_t unreserved_code(const Coder* coder, uint64_t key) noexcept nogil:
+    cdef int32_t code = find_code(&coder.table, key, NULL)
+    return code + coder.reserved if code else 0
+
+
+cdef inline int32_t added_code(Coder* coder, uint64_t key, const Text* text, int64_t row) noexcept nogil:
+    """The key's code, new or not; or -1 if there is no room for it."""
+    cdef int32_t code = find_code(&coder.table, key, text)
+    if code == 0:
+        code = add_level(&coder.table, key, text, row) if code_count(coder) < INT32_MAX else -1
+    return code + coder.reserved if code > 0 else -1
+
+
+cdef bint find_in_range(const Coder* coder, const uint64_t* keys, int64_t count,
+                        int32_t* codes) noexcept nogil:
+    cdef uint64_t lowest = coder.lowest, last = coder.reserved - 1, outside = 0
+    cdef int64_t i
+    for i in range(count // 8):
+        prefetch(keys + BLOCK + 8 * i)
+    for i in range(count):
+        codes[i] = <int32_t>(keys[i] - lowest) + 1
+        outside |= (keys[i] - lowest) | (last - (keys[i] - lowest))
+    if outside >> 63 == 0:
+        return False
+    outside = 0
+    for i in range(count):
+        if keys[i] - lowest > last:
+            codes[i] = unreserved_code(coder, keys[i])
+            outside |= codes[i] == 0
+    return outside
+
+
+cdef inline bint pair_in_range(const Coder* coder, const int32_t* left, const int32_t* right, int64_t count,
+                               int32_t* codes) noexcept nogil:
+    """Gives 0 to the pairs that are not reserved, and says whether one of those has no null."""
+    cdef uint32_t height = coder.left.reserved, width = coder.right.reserved, row, column
+    cdef int32_t inside, outside = 0
+    cdef int64_t i
+    for i in range(count):
+        row, column = left[i] - 1, right[i] - 1
+        inside = -<int32_t>((row < height) & (column < width))
+        codes[i] = (row * width + column + 1) & inside
+        outside |= ~(inside | <int32_t>row | <int32_t>column)
+    return outside < 0
+
+
+cdef bint any_unknown(const Piece* piece, int64_t first, int64_t count, bint suspected,
+                      int32_t* codes) noexcept nogil:
+    """Gives nulls the code 0. If `suspected`, says whether another row has it."""
+    cdef int64_t done = 0, i
+    cdef int32_t zeros = 0
+    cdef uint64_t nulls
+    while done < count:
+        nulls = null_bits(piece.valid, first + done, count - done)
+        while nulls:
+            codes[done + lowest_bit(nulls)] = 0
+            zeros -= 1
+            nulls &= nulls - 1
+        done += WORD_ROWS
+    if suspected:
+        for i in range(count):
+            zeros += codes[i] == 0
+    return zeros > 0
+
+
+cdef int add_unknown(Coder* coder, const uint64_t* keys, const Text* texts, const uint8_t* valid,
+                     int64_t first, int64_t row, int64_t count, int32_t* codes) noexcept nogil:
+    cdef Lookup* table = &coder.table
+    cdef int64_t i
+    if table.slots and table.size > CACHED_KEYS:
+        for i in range(count):
+            if codes[i] == 0:
+                prefetch(home_slot(table, keys[i]))
+    for i in range(count):
+        if codes[i] == 0 and (valid == NULL or bit_at(valid, first + i)):
+            if i and texts == NULL and keys[i] == keys[i - 1] and codes[i - 1]:
+                codes[i] = codes[i - 1]
+                continue
+            codes[i] = added_code(coder, keys[i], texts + i if texts else NULL, row + i)
+            if codes[i] < 0:
+                return -1
+    return 0
+
+
+cdef int code_column(Coder* coder, int64_t row, int64_t rows, bint adding, int32_t* codes,
+                     Scratch* scratch) noexcept nogil:
+    cdef const Piece* piece = piece_at(coder.pieces, coder.piece_count, row)
+    cdef int64_t stop = row + rows, count, first
+    cdef const uint64_t* keys = scratch.keys
+    cdef Text* texts = &scratch.texts[0] if coder.table.holds_text else NULL
+    cdef bint unknown, unfinished = False
+    while row < stop:
+        count, first = min(stop, piece[1].first_row) - row, piece.offset + row - piece.first_row
+        if piece.data == NULL:
+            memset(codes, 0, count * sizeof(int32_t))
+        else:
+            if texts:
+                text_keys(coder.storage, piece, first, count, scratch.keys, texts)
+            else:
+                keys = number_keys(coder.storage, piece, first, count, scratch.keys)
+            if not adding:
+                if coder.reserved:
+                    unknown = find_in_range(coder, keys, count, codes)
+                else:
+                    unknown = find_codes(&coder.table, keys, texts, count, codes)
+                unfinished |= any_unknown(piece, first, count, unknown, codes) if piece.valid else unknown
+            elif add_unknown(coder, keys, texts, piece.valid, first, row, count, codes):
+                return -1
+        row += count
+        codes += count
+        piece += 1
+    return unfinished
+
+
+cdef int widen_pairs(Coder* coder) noexcept nogil:
+    """Makes room in the keys for every code of the right side."""
+    cdef int old = coder.shift
+    cdef int64_t code, key
+    cdef Lookup* table = &coder.table
+    while (<int64_t>1 << coder.shift) < code_count(coder.right):
+        coder.shift += 1
+    if coder.shift == old:
+        return 0
+    table.lowest, table.highest = 0, 0
+    for code in range(1, table.size):
+        key = table.levels[code].key
+        key = key >> old << coder.shift | key & ((<int64_t>1 << old) - 1)
+        table.levels[code].key, table.highest = key, max(table.highest, key)
+    return rebuild(table)
+
+
+cdef int code_pairs(Coder* coder, int64_t row, int64_t rows, bint adding, int32_t* codes,
+                    Scratch* scratch) noexcept nogil:
+    cdef int32_t left[BLOCK]
+    cdef int32_t right[BLOCK]
+    cdef uint64_t* keys = scratch.keys
+    cdef int32_t unknown = 0
+    cdef int64_t i
+    cdef int left_unfinished = code_block(coder.left, row, rows, False, left, scratch)
+    cdef int right_unfinished = code_block(coder.right, row, rows, False, right, scratch)
+    if adding and ((left_unfinished and code_block(coder.left, row, rows, True, left, scratch))
+                   or (right_unfinished and code_block(coder.right, row, rows, True, right, scratch))
+                   or widen_pairs(coder)):
+        return -1
+    if coder.reserved and not adding and not pair_in_range(coder, left, right, rows, codes):
+        return left_unfinished | right_unfinished
+    cdef int shift = coder.shift
+    for i in range(rows):
+        keys[i] = <uint64_t><uint32_t>left[i] << shift | <uint32_t>right[i]
+    if adding:
+        for i in range(rows):
+            if codes[i] == 0 and left[i] and right[i]:
+                codes[i] = added_code(coder, keys[i], NULL, row + i)
+                if codes[i] < 0:
+                    return -1
+        return 0
+    if coder.reserved:
+        for i in range(rows):
+            if codes[i] == 0 and left[i] and right[i]:
+                codes[i] = unreserved_code(coder, keys[i])
+                unknown |= codes[i] == 0
+    elif find_codes(&coder.table, keys, NULL, rows, codes):
+        for i in range(rows):
+            unknown |= (codes[i] == 0) & (left[i] != 0) & (right[i] != 0)
+    return left_unfinished | right_unfinished | unknown
+
+
+cdef int code_block(Coder* coder, int64_t row, int64_t rows, bint adding, int32_t* codes,
+                    Scratch* scratch) noexcept nogil:
+    """Looks rows up, and returns 1 if some are new. `adding` then codes those, and returns -1 if it fails."""
+    if coder.storage.form == PAIR:
+        return code_pairs(coder, row, rows, adding, codes, scratch)
+    return code_column(coder, row, rows, adding, codes, scratch)

@@ -1,0 +1,179 @@
+"""Numbers the distinct values of a column, or the distinct pairs of two encoders, in order of arrival.
+
+Rows go in waves. All threads look a wave up in a table that nobody changes; then one thread goes through
+the blocks that held something new, and adds it. So codes do not depend on the number of threads.
+
+An encoder may first reserve codes for a whole range of integers, or for all pairs of two such ranges. Those
+take vector arithmetic in place of a look-up, and only what falls outside goes through the table.
+"""
+
+from cpython.dict cimport PyDict_GetItemWithError
+from cpython.exc cimport PyErr_CheckSignals
+from cpython.object cimport PyObject
+from libc.stdint cimport (
+    INT32_MAX, INT64_MAX, int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t,
+)
+from libc.stdlib cimport calloc, free, realloc
+from libc.string cimport memcpy, memset
+
+from statkern._kernels.input.loader cimport address
+from statkern._kernels.input.pieces cimport WORD_ROWS, Piece, bit_at, null_bits, piece_at
+from statkern._kernels.runtime.pool cimport ceil_div, parallel_for
+from statkern._kernels.simd.vector cimport lowest_bit, prefetch
+
+include "lookup.pxi"
+include "keys.pxi"
+include "blocks.pxi"
+
+cdef enum:
+    TASK_BLOCKS = 32
+    WAVE_BLOCKS = 1024
+
+cdef struct Wave:
+    Coder* coder
+    int64_t first_row, rows
+    int32_t* codes
+    uint8_t* unfinished  # for each block
+
+
+cdef inline int code_wave_block(const Wave* wave, int64_t block, bint adding,
+                                Scratch* scratch) noexcept nogil:
+    cdef int64_t first = block * BLOCK
+    return code_block(wave.coder, wave.first_row + first, min(<int64_t>BLOCK, wave.rows - first), adding,
+                      wave.codes + first, scratch)
+
+
+cdef void look_up(void* context, int64_t task, void* scratch) noexcept nogil:
+    cdef const Wave* wave = <Wave*>context
+    cdef int64_t block
+    for block in range(task * TASK_BLOCKS, min((task + 1) * TASK_BLOCKS, ceil_div(wave.rows, BLOCK))):
+        wave.unfinished[block] = code_wave_block(wave, block, False, <Scratch*>scratch)
+
+
+cdef int code_wave(Wave wave) except -1 nogil:
+    cdef uint8_t unfinished[WAVE_BLOCKS]
+    cdef Scratch scratch
+    cdef int64_t block, blocks = ceil_div(wave.rows, BLOCK)
+    wave.unfinished = unfinished
+    parallel_for(look_up, &wave, ceil_div(blocks, TASK_BLOCKS), sizeof(Scratch))
+    for block in range(blocks):
+        if unfinished[block] and code_wave_block(&wave, block, True, &scratch):
+            with gil:
+                raise MemoryError("there is no room for so many distinct labels")
+    return 0
+
+
+cdef class Encoder:
+    """Codes count up from 1, and a null has code 0. One thread at a time may use an encoder."""
+
+    cdef Coder coder
+    cdef object owners
+    cdef readonly int64_t rows
+
+    cdef int start(self, Form form, int64_t rows, owners) except -1:
+        self.owners, self.rows, self.coder.storage.form = owners, rows, form
+        self.coder.table.size = 1
+        self.coder.table.holds_text = form == FIXED_TEXT or form == OFFSET_TEXT or form == VIEW_TEXT
+        self.coder.table.range_limit = min(4 * rows + 256, <int64_t>WIDEST_SPARSE_RANGE)
+        if rebuild(&self.coder.table):
+            raise MemoryError
+        return 0
+
+    @staticmethod
+    def of_column(pieces, owners, str form, int64_t width, int64_t stride, int64_t most_reserved=0):
+        cdef Encoder self = Encoder.__new__(Encoder)
+        cdef int number = ("signed", "unsigned", "bits", "fixed text", "offset text", "view text").index(form)
+        self.coder.pieces, self.coder.piece_count = <const Piece*>address(pieces), len(pieces) - 1
+        self.coder.storage.width, self.coder.storage.stride = width, stride
+        self.start(<Form>number, self.coder.pieces[self.coder.piece_count].first_row, (pieces, owners))
+        if most_reserved and self.rows:
+            reserve_range(&self.coder, self.rows, most_reserved)
+        return self
+
+    @staticmethod
+    def of_pair(Encoder left not None, Encoder right not None, int64_t most_reserved=0):
+        """Two encoders of one length, neither of which has been used. A pair with a null in it is null."""
+        cdef Encoder self = Encoder.__new__(Encoder)
+        self.coder.left, self.coder.right = &left.coder, &right.coder
+        self.start(PAIR, left.rows, (left, right))
+        if left.coder.reserved * right.coder.reserved <= most_reserved:
+            self.coder.reserved = left.coder.reserved * right.coder.reserved
+        if widen_pairs(&self.coder):
+            raise MemoryError
+        return self
+
+    def __dealloc__(self):
+        free(self.coder.table.levels)
+        free(self.coder.table.texts)
+        free(self.coder.table.direct)
+        free(self.coder.table.slots)
+
+    @property
+    def size(self):
+        """The number of codes so far, 0 included."""
+        return code_count(&self.coder)
+
+    @property
+    def reserved(self):
+        """The first key that has a reserved code, as an unsigned number, and how many have one."""
+        return self.coder.lowest, self.coder.reserved
+
+    def encode(self, int64_t first_row, codes):
+        """Fills the packed int32 array with the codes of the rows from `first_row` on."""
+        cdef Wave wave = Wave(&self.coder, first_row, 0, <int32_t*>address(codes), NULL)
+        cdef int64_t stop = first_row + len(codes)
+        while wave.first_row < stop:
+            wave.rows = min(stop - wave.first_row, BLOCK * WAVE_BLOCKS)
+            if not self.coder.reserved:
+                # Early waves are short, because most of their labels are new.
+                wave.rows = min(wave.rows, max(3 * wave.first_row, BLOCK))
+            with nogil:
+                code_wave(wave)
+            PyErr_CheckSignals()
+            wave.first_row += wave.rows
+            wave.codes += wave.rows
+
+    def first_rows(self, rows):
+        """Fills an int64 array with the row where each code after the reserved ones first came."""
+        cdef int64_t* out = <int64_t*>address(rows)
+        cdef int64_t code
+        for code in range(1, self.coder.table.size):
+            out[code - 1] = self.coder.table.levels[code].first_row
+
+    def sides(self, left, right):
+        """Fills two int64 arrays with the halves of each pair, from code 1 on."""
+        cdef int64_t* left_codes = <int64_t*>address(left)
+        cdef int64_t* right_codes = <int64_t*>address(right)
+        cdef int64_t code
+        cdef int64_t row, column
+        cdef uint64_t key
+        if self.coder.reserved:
+            for row in range(self.coder.left.reserved):
+                for column in range(self.coder.right.reserved):
+                    left_codes[column], right_codes[column] = row + 1, column + 1
+                left_codes += self.coder.right.reserved
+                right_codes += self.coder.right.reserved
+        for code in range(1, self.coder.table.size):
+            key = self.coder.table.levels[code].key
+            left_codes[code - 1] = key >> self.coder.shift
+            right_codes[code - 1] = key & ((<uint64_t>1 << self.coder.shift) - 1)
+
+
+def number_objects(objects, codes):
+    """Fills an int32 array with each object's place in the list of distinct objects, which it returns."""
+    cdef PyObject** cells = <PyObject**>address(objects)
+    cdef int32_t* out = <int32_t*>address(codes)
+    cdef dict places = {}
+    cdef PyObject* found
+    cdef int64_t i
+    for i in range(len(codes)):
+        cell = <object>cells[i]
+        found = PyDict_GetItemWithError(places, cell)
+        if found:
+            out[i] = <object>found
+        else:
+            out[i] = len(places)
+            places[cell] = out[i]
+        if i & 0xFFFF == 0:
+            PyErr_CheckSignals()
+    return list(places)
