@@ -19,6 +19,10 @@ cdef void digamma_batch(const Batch* batch) noexcept nogil
 cdef void betaln_batch(const Batch* batch) noexcept nogil
 cdef void log_binom_batch(const Batch* batch) noexcept nogil
 
+# vector_log and vector_log1p, for paths where an inline copy would cost build time and gain nothing.
+cdef f64v logarithm(f64v x) noexcept nogil
+cdef f64v logarithm_1p(f64v x) noexcept nogil
+
 # The rest check nothing. Shapes are positive and finite; counts may be 0.
 
 # log Gamma(1 + a), to full relative accuracy as a goes to 0.

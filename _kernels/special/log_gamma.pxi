@@ -6,7 +6,6 @@ cdef struct Reduced:
     f64v log_core, above, below
 
 
-# For rare and slow paths, where an inline copy would cost build time and gain nothing.
 cdef f64v logarithm(f64v x) noexcept nogil:
     return vector_log(x)
 

@@ -1,7 +1,7 @@
 tiered_kernels += [
-  'special/elementary_probe',
   'special/ufunc',
   'special/gamma_family',
   'special/normal_integral',
   'special/incomplete',
+  'special/probes',
 ]

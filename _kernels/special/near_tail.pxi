@@ -49,14 +49,6 @@ cdef struct Tail:
     mask slight  # the multiplier is 1, and log_factor is accurate relative to itself
 
 
-cdef f64v logarithm(f64v x) noexcept nogil:
-    return vector_log(x)
-
-
-cdef f64v logarithm_1p(f64v x) noexcept nogil:
-    return vector_log1p(x)
-
-
 cdef f64v exponential(f64v x) noexcept nogil:
     return vector_exp(x)
 
@@ -194,6 +186,10 @@ cdef inline mask positive_and_finite(f64v x) noexcept nogil:
     return less(splat(0.0), x) & less(x, splat(INFINITY))
 
 
+cdef f64v log_of_proportion(f64v p, f64v q) noexcept nogil:
+    return select(less(q, p), logarithm_1p(-q), logarithm(p))
+
+
 cdef f64v edge_value(mask valid, mask is_one, bint in_logs) noexcept nogil:
     cdef f64v value = select(is_one, splat(0.0 if in_logs else 1.0), splat(-INFINITY if in_logs else 0.0))
     return select(valid, value, splat(NAN))
@@ -204,6 +200,10 @@ cdef f64v beta_tail(f64v a, f64v b, f64v x, f64v y, bint in_logs) noexcept nogil
     cdef mask inside = positive_and_finite(a) & positive_and_finite(b) & less(zero, x) & less(zero, y)
     cdef Point point = beta_point(a, b, x, y)
     cdef f64v value = chosen_tail(near_tail(&point, inside, False), point.swapped, in_logs)
+    # The uniform distribution and the middle of a symmetric one are exact.
+    cdef mask exact = equal(a, b) & (equal(a, splat(1.0)) | equal(x, y))
+    if any_lane(exact):
+        value = select(exact, log_of_proportion(x, y) if in_logs else x, value)
     if all_lanes(inside):
         return value
     # A shape of 0 or infinity puts all the mass at one end.

@@ -4,21 +4,19 @@
 cdef extern from * nogil:
     # Beyond this |s|, the tail is a pure power, and exp(-|s|) is about to be subnormal.
     const double WIDEST_LOG "708.0"
+    # From this shape up, s is normal to within rounding, and too narrow for derivatives to be of use.
+    const double NORMAL_SHAPE "1e20"
 
 cdef enum:
     # Enough for bisection alone to narrow the widest bracket to rounding.
     MOST_STEPS = 70
 
-cdef struct Equation:
-    f64v a, b, log_probability
-    mask upper
-    bint is_gamma
 
-
-cdef f64v solve(const Equation* equation, f64v start, f64v low, f64v high, mask pending) noexcept nogil:
+cdef f64v solve(bint is_gamma, f64v a, f64v b, f64v log_probability, mask upper,
+                f64v start, f64v low, f64v high, mask pending) noexcept nogil:
     # exp(s) at the root, which lies between low and high. The state is exp(s), and the bracket is kept as
     # distances from s, since s itself has too few digits when it is large.
-    cdef f64v zero = splat(0.0), one = splat(1.0), sign = select(equation.upper, -one, one)
+    cdef f64v zero = splat(0.0), one = splat(1.0), sign = select(upper, -one, one)
     low = maximum(low - mul_add(absolute(low), splat(1e-9), splat(1e-9)), splat(-WIDEST_LOG))
     high = minimum(high + mul_add(absolute(high), splat(1e-9), splat(1e-9)), splat(WIDEST_LOG))
     start = minimum(maximum(start, low), high)
@@ -30,15 +28,14 @@ cdef f64v solve(const Equation* equation, f64v start, f64v low, f64v high, mask 
     for attempt in range(MOST_STEPS):
         if not any_lane(pending):
             break
-        if equation.is_gamma:
-            point, curvature = gamma_point(equation.a, v), v
+        if is_gamma:
+            point, curvature = gamma_point(a, v), v
         else:
             y = one / (v + 1.0)
-            point = beta_point(equation.a, equation.b, v / (v + 1.0), y)
-            curvature = (equation.a + equation.b) * y * (v * y)
-        log_tail = chosen_tail(
-            near_tail(&point, pending, equation.is_gamma), point.swapped ^ equation.upper, True)
-        error = log_tail - equation.log_probability
+            point = beta_point(a, b, v / (v + 1.0), y)
+            curvature = (a + b) * y * (v * y)
+        log_tail = chosen_tail(near_tail(&point, pending, is_gamma), point.swapped ^ upper, True)
+        error = log_tail - log_probability
         low = select(less(sign * error, zero), zero, low)
         high = select(less(zero, sign * error), zero, high)
         # Step to the root of error + slope expm1(bend h) / bend. That model has the right first two
@@ -66,10 +63,6 @@ cdef f64v solve(const Equation* equation, f64v start, f64v low, f64v high, mask 
     return v
 
 
-cdef f64v log_of_proportion(f64v p, f64v q) noexcept nogil:
-    return select(less(q, p), logarithm_1p(-q), logarithm(p))
-
-
 cdef f64v power_tail_root(f64v a, f64v b, f64v log_beta, f64v log_probability) noexcept nogil:
     # The lower tail is at most exp(a s) / (a B(a, b)), and tends to it as s falls.
     cdef f64v log_scale = log_beta + logarithm(a)
@@ -94,38 +87,45 @@ cdef Proportions beta_quantile(f64v a, f64v b, f64v p, f64v q) noexcept nogil:
     cdef mask inside = shaped & less(zero, p) & less(zero, q)
     cdef mask at_end = less(zero, a) & less(zero, b) & equal(smaller, zero)
     a, b = select(swapped, b, a), select(swapped, a, b)
-    cdef Equation equation = Equation(a, b, logarithm(smaller), less(one, zero), False)
-    cdef f64v log_beta = vector_betaln(a, b)
-    cdef f64v low = power_tail_root(a, b, log_beta, equation.log_probability)
+    cdef f64v log_probability = logarithm(smaller), log_beta = vector_betaln(a, b)
+    cdef f64v low = power_tail_root(a, b, log_beta, log_probability)
     cdef f64v high = -power_tail_root(b, a, log_beta, logarithm_1p(-smaller))
-    cdef f64v start = cube_root_normal_guess(a, maximum(b, splat(0.25)), vector_ndtri(smaller))
+    cdef f64v w = vector_ndtri(smaller), start = cube_root_normal_guess(a, maximum(b, splat(0.25)), w)
     start = select(less(b, half) & less(logarithm(a + 1.0), high), high, select(less(a, half), low, start))
     cdef mask underflows = less(low, splat(-WIDEST_LOG)), overflows = less(splat(WIDEST_LOG), high)
-    cdef f64v odds = solve(&equation, start, low, high, inside & ~(underflows | overflows))
+    cdef mask normal = less(splat(NORMAL_SHAPE), minimum(a, b))
+    cdef mask exact = equal(a, b) & (equal(a, one) | equal(p, q))
+    cdef f64v odds = solve(False, a, b, log_probability, less(one, zero), start, low, high,
+                           inside & ~(underflows | overflows | normal | exact))
+    if any_lane(normal):
+        odds = select(normal, a / b * exponential(w * square_root(one / a + one / b)), odds)
     cdef f64v x = odds / (odds + 1.0), y = one / (odds + 1.0)
-    if not all_lanes(inside & ~(underflows | overflows)):
-        x = select(underflows, exponential(low), select(overflows, one, x))
-        y = select(underflows, one, select(overflows, exponential(-high), y))
+    if not all_lanes(inside & ~(underflows | overflows | exact)):
+        x = select(exact, smaller, select(underflows, exponential(low), select(overflows, one, x)))
+        y = select(exact, maximum(p, q), select(underflows, one, select(overflows, exponential(-high), y)))
         x = select(inside, x, select(at_end, zero, splat(NAN)))
         y = select(inside, y, select(at_end, one, splat(NAN)))
-    return Proportions(select(swapped, y, x), select(swapped, x, y))
+    cdef Proportions point
+    point.x, point.y = select(swapped, y, x), select(swapped, x, y)
+    return point
 
 
 cdef f64v gamma_quantile(f64v a, f64v p, f64v q) noexcept nogil:
     cdef f64v zero = splat(0.0), log_p = log_of_proportion(p, q), log_q = log_of_proportion(q, p)
     cdef mask upper = less(q, p), inside = positive_and_finite(a) & less(zero, p) & less(zero, q)
-    cdef Equation equation = Equation(a, a, select(upper, log_q, log_p), upper, True)
     # The power tail bounds the root from below, and Chernoff's inequality from above.
     cdef f64v log_gamma = log_factorial(a), low = (log_p + log_gamma) / a
     cdef f64v high = logarithm(a + square_root(a) * square_root(log_q * -2.0) - log_q)
     # The cube root is close to normal (Wilson and Hilferty, 1931). For a small shape, q is about
     # a exp(-x) / x far out.
-    cdef f64v w = vector_ndtri(minimum(p, q)), variance = splat(1.0 / 9) / a
-    cdef f64v root = 1.0 - variance + select(upper, -w, w) * square_root(variance)
+    cdef f64v w = vector_ndtri(minimum(p, q)) * select(upper, splat(-1.0), splat(1.0))
+    cdef f64v variance = splat(1.0 / 9) / a, root = 1.0 - variance + w * square_root(variance)
     cdef f64v depth = logarithm(a) - log_gamma - log_q
     cdef f64v start = logarithm(select(less(a, splat(0.25)), depth * 0.65, a * root * root * root))
-    cdef mask underflows = less(low, splat(-WIDEST_LOG))
-    cdef f64v x = solve(&equation, start, low, high, inside & ~underflows)
+    cdef mask underflows = less(low, splat(-WIDEST_LOG)), normal = less(splat(NORMAL_SHAPE), a)
+    cdef f64v x = solve(True, a, a, select(upper, log_q, log_p), upper, start, low, high,
+                        inside & ~(underflows | normal))
+    x = select(normal, mul_add(w, square_root(a), a), x)
     if all_lanes(inside & ~underflows):
         return x
     cdef mask at_end = less_equal(zero, a) & equal(minimum(p, q), zero)

@@ -2,15 +2,9 @@ import mpmath
 import numpy as np
 import pytest
 
-from statkern._kernels.special.elementary_probe import apply
+from statkern._kernels.special import probes
 
 NAMES = ["log", "log1p", "exp", "expm1"]
-
-
-def evaluate(name, x):
-    out = np.empty_like(x)
-    apply(NAMES.index(name), x, out)
-    return out
 
 
 def arguments(name):
@@ -28,7 +22,7 @@ def arguments(name):
 def test_within_the_stated_bound_of_mpmath(name):
     x = arguments(name)
     with mpmath.workdps(30):
-        for argument, value in zip(x, evaluate(name, x), strict=True):
+        for argument, value in zip(x, getattr(probes, name)(x), strict=True):
             exact = getattr(mpmath, name)(mpmath.mpf(argument))
             assert abs(value - exact) / np.spacing(abs(float(exact))) <= 1.5, argument
 
@@ -38,6 +32,6 @@ def test_special_values_are_those_of_c(name):
     x = np.array([0, -0.0, np.inf, -np.inf, np.nan, -1, -2, 1, 5e-324, -5e-324, 709.79, -745.2, -1e300])
     with np.errstate(all="ignore"):
         expected = getattr(np, name)(x)
-    result = evaluate(name, x)
+    result = getattr(probes, name)(x)
     np.testing.assert_allclose(result, expected, rtol=4e-16)
     np.testing.assert_array_equal(np.signbit(result[expected == 0]), np.signbit(expected[expected == 0]))
