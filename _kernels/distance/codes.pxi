@@ -89,23 +89,47 @@ cdef inline void interleave(char* lane, const char* codes, int64_t steps, int wo
         memcpy(lane + step * PANEL_ROWS * word, codes + step * word, word)
 
 
-cdef void pack_panel(const Space* space, Precision precision, const double* points, int64_t count,
-                     void* memory, void* spare) noexcept nogil:
-    cdef Panel panel = panel_at(memory)
+cdef void pack_lanes(const Space* space, Precision precision, const double* points, int64_t first_lane,
+                     int64_t count, Panel panel, void* spare) noexcept nogil:
     cdef int64_t steps = steps_of(precision, space.columns), i
     cdef char* codes = <char*>spare + padded_bytes(space.columns)
     cdef Code coded
-    if count < PANEL_ROWS:
-        memset(memory, 0, panel_bytes(precision, space.columns))
-        for i in range(count, PANEL_ROWS):
-            panel.errors[i] = NAN
-    for i in range(count):
+    for i in range(first_lane, first_lane + count):
         if precision == BYTES:
-            coded = encode_bytes(space[0], points + i * space.columns, 127, BYTE_OFFSET, codes, <float*>spare)
+            coded = encode_bytes(space[0], points, 127, BYTE_OFFSET, codes, <float*>spare)
         else:
-            coded = encode_floats(space[0], precision, points + i * space.columns, codes)
+            coded = encode_floats(space[0], precision, points, codes)
         if precision == DOUBLES:
             interleave(panel.codes + 8 * i, codes, steps, 8)
         else:
             interleave(panel.codes + 4 * i, codes, steps, 4)
         panel.steps[i], panel.norms[i], panel.errors[i] = coded.step, coded.norm, coded.error
+        points += space.columns
+
+
+cdef Panel open_panel(const Space* space, Precision precision, int64_t count, void* memory) noexcept nogil:
+    cdef Panel panel = panel_at(memory)
+    cdef int64_t i
+    if count < PANEL_ROWS:
+        memset(memory, 0, panel_bytes(precision, space.columns))
+        for i in range(count, PANEL_ROWS):
+            panel.errors[i] = NAN
+    return panel
+
+
+cdef void pack_panel(const Space* space, Precision precision, const double* points, int64_t count,
+                     void* memory, void* spare) noexcept nogil:
+    pack_lanes(space, precision, points, 0, count, open_panel(space, precision, count, memory), spare)
+
+
+cdef void pack_rows(const Space* space, Precision precision, const Matrix* rows, int64_t first, int64_t count,
+                    void* memory, void* spare) noexcept nogil:
+    cdef Panel panel = open_panel(space, precision, count, memory)
+    cdef double* buffer = <double*>(<char*>spare + 2 * padded_bytes(space.columns))
+    # Few enough rows to stay in the first cache, but whole cache lines of data that lies by columns.
+    cdef int64_t height = max(1024 // space.columns, 8 if rows.by_columns else 1), lane = 0, taken
+    while lane < count:
+        taken = min(height, count - lane)
+        pack_lanes(space, precision, load_points(space, rows, first + lane, taken, buffer), lane, taken,
+                   panel, spare)
+        lane += taken

@@ -57,7 +57,8 @@ cdef double deciding_sum(Metric metric, const double* a, const double* b, int64_
 cdef Measure measure(Metric metric, const double* a, const double* b, int64_t columns,
                      double* spare) noexcept nogil
 # In the data's units. Between points of unit length it is the cosine distance, half the sum.
-cdef double distance_of(const Space* space, Measure measured) noexcept nogil
+cdef void distances_of(const Space* space, int band, const double* sums, int64_t count,
+                       double* distances) noexcept nogil
 
 # Writes a point's codes, for the broadcast side of a tile. `codes` and `spare` hold `padded_bytes` each;
 # past the point's own codes, the padding is overwritten.
@@ -66,10 +67,27 @@ cdef Code encode(const Space* space, Precision precision, const double* point, v
 # Codes up to PANEL_ROWS packed points as a panel. `spare` holds 2 * padded_bytes.
 cdef void pack_panel(const Space* space, Precision precision, const double* points, int64_t count,
                      void* panel, void* spare) noexcept nogil
+# The same for consecutive rows. `spare` holds `packing_bytes`.
+cdef void pack_rows(const Space* space, Precision precision, const Matrix* rows, int64_t first, int64_t count,
+                    void* panel, void* spare) noexcept nogil
 
 
 cdef inline int64_t padded_bytes(int64_t columns) noexcept nogil:
     return (columns + 15) // 16 * 128
+
+
+cdef inline int64_t packing_bytes(int64_t columns) noexcept nogil:
+    return 2 * padded_bytes(columns) + 64 * columns + 8192
+
+
+cdef inline double distance_of(const Space* space, Measure measured) noexcept nogil:
+    cdef double distance
+    distances_of(space, measured.band, &measured.sum, 1, &distance)
+    return distance
+
+
+cdef inline double median_of_three(double a, double b, double c) noexcept nogil:
+    return max(min(a, b), min(max(a, b), c))
 
 
 cdef inline bint nearer(Measure a, Measure b) noexcept nogil:

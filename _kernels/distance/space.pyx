@@ -7,7 +7,7 @@ from statkern._kernels.distance.exact cimport (
     EUCLIDEAN, GREATEST_SAFE_SUM, LEAST_SAFE_SUM, LONGEST_RUN, MANHATTAN, run_sum,
 )
 from statkern._kernels.input.loader cimport FLOAT32, FLOAT64, View, block_of, load_block, packed_rows
-from statkern._kernels.simd.vector cimport prefetch
+from statkern._kernels.simd.vector cimport load_widened, prefetch, square_root, store_first
 
 include "codes.pxi"
 
@@ -41,11 +41,17 @@ cdef Measure measure(Metric metric, const double* a, const double* b, int64_t co
     return Measure(-1 if tiny else 1, deciding_sum(metric, spare, spare + columns, columns))
 
 
-cdef double distance_of(const Space* space, Measure measured) noexcept nogil:
-    cdef double band = 1 if measured.band == 0 else BAND if measured.band > 0 else 1 / BAND
-    if space.unit_length:
-        return 0.5 * measured.sum * band * band
-    return (measured.sum if space.metric == MANHATTAN else sqrt(measured.sum)) * band / space.scale
+cdef void distances_of(const Space* space, int band, const double* sums, int64_t count,
+                       double* distances) noexcept nogil:
+    cdef double factor = 1 if band == 0 else BAND if band > 0 else 1 / BAND
+    cdef double unscale = 0.5 * factor if space.unit_length else 1 / space.scale
+    cdef bint root = space.metric == EUCLIDEAN and not space.unit_length
+    cdef int64_t i = 0
+    cdef f64v total
+    while i < count:
+        total = load_first(sums + i, count - i)
+        store_first(distances + i, (square_root(total) if root else total) * factor * unscale, count - i)
+        i += LANES
 
 
 cdef inline void multiply(double* values, int64_t count, double factor) noexcept nogil:
@@ -73,6 +79,19 @@ cdef void normalise(double* point, int64_t columns) noexcept nogil:
         multiply(point, columns, 1 / sqrt(total))
 
 
+cdef inline void widen(const float* values, int64_t count, double* out) noexcept nogil:
+    cdef int64_t i = 0
+    while i + LANES <= count:
+        # A long run is part of a pass over the rows.
+        if count >= 256:
+            prefetch(values + i + 2048)
+        store(out + i, load_widened(values + i))
+        i += LANES
+    while i < count:
+        out[i] = values[i]
+        i += 1
+
+
 cdef const double* load_points(const Space* space, const Matrix* rows, int64_t first, int64_t count,
                                double* buffer) noexcept nogil:
     cdef int64_t columns = space.columns, step = 0, i
@@ -84,8 +103,7 @@ cdef const double* load_points(const Space* space, const Matrix* rows, int64_t f
         return <const double*>(doubles + first * step)
     if singles and (count == 1 or step == 4 * columns) and not space.pivots:
         values = <const float*>(singles + first * step)
-        for i in range(count * columns):
-            buffer[i] = values[i]
+        widen(values, count * columns, buffer)
     else:
         load_block(rows, block_of(first, count, 0, columns), space.pivots, buffer, columns, 1)
     if space.unit_length:
@@ -115,7 +133,6 @@ cdef void remedian(const Space* space, const Matrix* rows, int64_t first, int64_
     """Medians of medians of three (Rousseeuw and Bassett, 1990). Uses two more points of `out` a round."""
     cdef int64_t columns = space.columns, j
     cdef const double* point
-    cdef double a, b
     if count == 1:
         point = sample_point(space, rows, first, samples, out)
         for j in range(columns):
@@ -124,8 +141,7 @@ cdef void remedian(const Space* space, const Matrix* rows, int64_t first, int64_
     for j in range(3):
         remedian(space, rows, first + j * (count // 3), count // 3, samples, out + j * columns)
     for j in range(columns):
-        a, b = out[j], out[columns + j]
-        out[j] = max(min(a, b), min(max(a, b), out[2 * columns + j]))
+        out[j] = median_of_three(out[j], out[columns + j], out[2 * columns + j])
 
 
 cdef void choose_frame(Space* space, const Matrix* rows, double* spare) noexcept nogil:

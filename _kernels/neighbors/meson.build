@@ -1,1 +1,2 @@
-tiered_kernels += []
+tiered_kernels += ['neighbors/search']
+plain_kernels += {'neighbors/votes': []}

@@ -1,4 +1,4 @@
-"""The methods that follow from a model's role: clusterer, transformer, classifier or regressor."""
+"""The methods that follow from a model being a clusterer or a transformer."""
 
 from collections.abc import Sequence
 from typing import Any, Literal, Self

@@ -49,6 +49,17 @@ def finite_matrix(X: object) -> Array:
     return rows
 
 
+def _check_not_empty(rows: Array) -> Array:
+    if rows.shape[0] == 0:
+        raise ValueError(f"X has 0 rows (shape={rows.shape}), and a fit needs at least 1")
+    return rows
+
+
+def rows_in_memory(X: object) -> Array:
+    """The finite rows of a fit that needs them all at once."""
+    return _check_not_empty(finite_matrix(X))
+
+
 def read_part(number: int, X: object, y: object, sample_weight: object, read: Reader) -> Part:
     rows = read(X)
     weights = None if sample_weight is None else as_weights(sample_weight, "sample_weight", rows.shape[0])
@@ -61,9 +72,7 @@ class ArraySource:
     def __init__(self, X: object, y: object, sample_weight: object, read: Reader) -> None:
         self.names = column_names(X)
         part = read_part(0, X, y, sample_weight, read)
-        count, self.columns = part.rows.shape
-        if count == 0:
-            raise ValueError(f"X has 0 rows (shape={part.rows.shape}), and a fit needs at least 1")
+        self.columns = _check_not_empty(part.rows).shape[1]
         if part.weights is not None and not np.any(part.weights):
             raise ValueError("sample_weight is zero for every row")
         self.whole = part if isinstance(X, np.memmap) else part._replace(memo={})

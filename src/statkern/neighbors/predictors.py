@@ -1,0 +1,173 @@
+"""Prediction from the targets of the nearest rows."""
+
+from collections.abc import Callable
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from statkern._kernels.neighbors.votes import count_votes
+from statkern.accumulator import state_array
+from statkern.estimator.sources import rows_in_memory
+from statkern.estimator.supervised import Classifier, Regressor, encode_classes, numeric_targets
+from statkern.input import Array, Floats, as_floats, check_choice, check_non_negative
+from statkern.neighbors.functions import check_neighbor_count
+from statkern.neighbors.models import NeighborModel
+from statkern.neighbors.searcher import Rows, Searcher
+
+Weights: TypeAlias = str | Callable[[Floats], object] | None
+
+# Neighbours held at once while predicting.
+_BLOCK_NEIGHBORS = 1 << 21
+
+
+class NeighborPredictor(NeighborModel):
+    def __init__(
+        self,
+        n_neighbors: int = 5,
+        *,
+        weights: Weights = "uniform",
+        algorithm: str = "auto",
+        leaf_size: int = 30,
+        p: float = 2,
+        metric: str = "minkowski",
+        metric_params: None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_neighbors, self.weights, self.metric, self.p = n_neighbors, weights, metric, p
+        self.algorithm, self.leaf_size = algorithm, leaf_size
+        self.metric_params, self.n_jobs = metric_params, n_jobs
+
+    def _fit(self, X: object, rows: Array, **targets: object) -> Self:
+        if not callable(self.weights):
+            self._weigh(np.ones((1, 1)))
+        return super()._fit(X, rows, **targets)
+
+    def _weigh(self, distances: Floats) -> Floats | None:
+        if callable(self.weights):
+            weights = np.ascontiguousarray(as_floats(self.weights(distances), "the result of weights"))
+            if weights.shape != distances.shape:
+                raise ValueError(f"weights must return shape {distances.shape}, not {weights.shape}")
+            check_non_negative(weights, "the result of weights")
+            if not weights.any(axis=1).all():
+                raise ValueError("weights gave zero to all the neighbours of a query")
+            return weights
+        if (
+            self.weights is None
+            or check_choice(self.weights, "weights", ("uniform", "distance")) == "uniform"
+        ):
+            return None
+        # Relative to the nearest, inverse distances cannot overflow; and rows at 0 share all the weight.
+        nearest = distances[:, :1]
+        return np.divide(nearest, distances, out=np.ones_like(distances), where=distances != nearest)  # type: ignore[no-any-return]
+
+    def _combined(self, X: object, combine: Callable[[Floats, Rows], Array]) -> Array:
+        if X is None:
+            return combine(*self.kneighbors())
+        queries = self._rows(X)
+        k = check_neighbor_count(self.n_neighbors, "n_neighbors", self.n_samples_fit_)
+        step = max(_BLOCK_NEIGHBORS // k, 256)
+        if len(queries) <= step:
+            return combine(*self._compiled.nearest(queries, k))
+        blocks = (queries[start : start + step] for start in range(0, len(queries), step))
+        return np.concatenate([combine(*self._compiled.nearest(block, k)) for block in blocks])
+
+
+class KNeighborsClassifier(Classifier, NeighborPredictor):
+    """The class that most of the nearest rows have. A tie goes to the class of the nearest tied row.
+
+    Parameters
+    ----------
+    n_neighbors : int
+    weights : "uniform", "distance" or a function of the distances
+        "distance" weighs by inverse distance; rows at distance 0 then share all the weight.
+    metric, p, algorithm, leaf_size, metric_params, n_jobs
+        As in `NearestNeighbors`.
+
+    Attributes
+    ----------
+    classes_, effective_metric_, n_samples_fit_, n_features_in_, feature_names_in_
+    """
+
+    _codes: NDArray[np.int32]
+
+    def fit(self, X: object, y: object) -> Self:
+        """Keep a copy of the rows and their labels."""
+        rows = rows_in_memory(X)
+        classes, codes = encode_classes(y, len(rows))
+        return self._fit(X, rows, classes_=classes, _codes=codes)
+
+    def _compile(self) -> Searcher:
+        self._codes = state_array(vars(self), "_codes", np.int32, (self.n_samples_fit_,))
+        if self._codes.min() < 0 or self._codes.max() >= len(self.classes_):
+            raise ValueError("the state's '_codes' must be positions in 'classes_'")
+        return super()._compile()
+
+    def _winners(self, distances: Floats, rows: Rows) -> Array:
+        return count_votes(self._codes, len(self.classes_), rows, self._weigh(distances), False)
+
+    def _shares(self, distances: Floats, rows: Rows) -> Array:
+        return count_votes(self._codes, len(self.classes_), rows, self._weigh(distances), True)
+
+    def predict(self, X: object) -> Array:
+        """Each row's class. With X=None, that of each fitted row, from the other rows."""
+        winners = self._combined(X, self._winners)
+        return self.classes_[winners]
+
+    def predict_proba(self, X: object) -> Floats:
+        """Each class's share of the vote. The winner of a tie is raised by one ulp, to be the argmax."""
+        return self._combined(X, self._shares)
+
+    def predict_one(self, row: object) -> Any:
+        """`predict` of one row."""
+        winner = self._winners(*self._neighbors_of_one(row))[0]
+        return self.classes_[winner]
+
+    def predict_proba_one(self, row: object) -> Floats:
+        """`predict_proba` of one row."""
+        return self._shares(*self._neighbors_of_one(row))[0]  # type: ignore[no-any-return]
+
+
+class KNeighborsRegressor(Regressor, NeighborPredictor):
+    """The mean target of the nearest rows.
+
+    Parameters
+    ----------
+    n_neighbors, weights, metric, p, algorithm, leaf_size, metric_params, n_jobs
+        As in `KNeighborsClassifier`.
+
+    Attributes
+    ----------
+    effective_metric_, n_samples_fit_, n_features_in_, feature_names_in_
+    """
+
+    _targets: Floats
+
+    def fit(self, X: object, y: object) -> Self:
+        """Keep a copy of the rows and their targets: one column or several."""
+        rows = rows_in_memory(X)
+        return self._fit(X, rows, _targets=numeric_targets(y, len(rows)))
+
+    def _compile(self) -> Searcher:
+        shape = (self.n_samples_fit_, None)[: max(np.ndim(vars(self).get("_targets", 0)), 1)]
+        self._targets = state_array(vars(self), "_targets", np.float64, shape)
+        return super()._compile()
+
+    def _means(self, distances: Floats, rows: Rows) -> Array:
+        targets, weights = self._targets[rows], self._weigh(distances)
+        shares: Any = 1 / rows.shape[1]
+        if weights is not None:
+            shares = (weights / weights.sum(axis=1, keepdims=True)).reshape(
+                rows.shape + (1,) * (targets.ndim - 2)
+            )
+        # About the nearest target, equal targets give exactly that target; halved, nothing overflows.
+        first = targets[:, :1] / 2
+        return 2 * (first[:, 0] + ((targets / 2 - first) * shares).sum(axis=1))  # type: ignore[no-any-return]
+
+    def predict(self, X: object) -> Floats:
+        """Each row's target. With X=None, that of each fitted row, from the other rows."""
+        return self._combined(X, self._means)
+
+    def predict_one(self, row: object) -> Any:
+        """`predict` of one row."""
+        return self._means(*self._neighbors_of_one(row))[0]
