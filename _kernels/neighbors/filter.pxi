@@ -115,8 +115,9 @@ cdef int64_t screen_group(const Filter* f, int64_t first, int64_t left, const ch
     """Screens a chunk for the next few of `left` queries, and returns how many."""
     cdef bint manhattan = f.shard.search.index.space.metric == MANHATTAN
     cdef int64_t count = 1 if f.precision == BYTES and left < 3 else min(left, <int64_t>TILE_ROWS), i
+    cdef float stretched = 1 + f.stretch
     for i in range(count):
-        f.screen.reach[i] = (f.shortlists[first + i].threshold + f.coded[first + i].error) * <float>(1 + f.stretch)
+        f.screen.reach[i] = (f.shortlists[first + i].threshold + f.coded[first + i].error) * stretched
         f.screen.floor[i] = -f.coded[first + i].norm
     if f.precision == BYTES:
         if count == 1:

@@ -121,7 +121,7 @@ cdef void scan_block(void* context, int64_t number, void* _) noexcept nogil:
 cdef int scan_rows(Search* search, Method method, double query_cost) except -1 nogil:
     """Threads take blocks of queries or, if there are too few of those, shards of the rows."""
     cdef int64_t queries = search.queries.rows, rows = search.index.rows.rows
-    cdef int64_t threads = <int64_t>max(1.0, min(<double>thread_count(), queries * query_cost / THREAD_CYCLES))
+    cdef int64_t threads = <int64_t>min(<double>thread_count(), 1 + queries * query_cost / THREAD_CYCLES)
     cdef int64_t query_bytes = 12 * list_capacity(search.k) + 2 * search.index.space.columns
     cdef int64_t most = min(max(<int64_t>BLOCK_BYTES // query_bytes, 24), <int64_t>BLOCK_QUERIES), blocks = 1
     cdef Scan scan = Scan(search, method, queries, ceil_div(rows, 1 << 30), 0)

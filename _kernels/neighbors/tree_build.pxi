@@ -260,7 +260,8 @@ cdef int build_tree(Index* index) except -1 nogil:
     try:
         parallel_for(load_task, &build, ceil_div(rows, 1 << 14), 64 * columns * 8)
         parallel_for(top_task, &build, 1, 0)
-        parallel_for(subtree_task, &build, build.subtree_count, (min(build.largest_subtree, rows) + LANES) * 8)
+        parallel_for(subtree_task, &build, build.subtree_count,
+                     (min(build.largest_subtree, rows) + LANES) * 8)
     finally:
         free(build.goes_left)
         free(build.subtrees)

@@ -154,7 +154,8 @@ cdef void locate_task(void* context, int64_t task, void* scratch) noexcept nogil
     cdef f64v gaps[FAN]
     cdef int part
     for query in range(task << 10, min((task + 1) << 10, walks.search.queries.rows)):
-        point, node = load_points(&index.space, walks.search.queries, query, 1, <double*>scratch), index.tree.root
+        point = load_points(&index.space, walks.search.queries, query, 1, <double*>scratch)
+        node = index.tree.root
         while True:
             gaps_to_boxes(EUCLIDEAN, node, point, index.space.columns, gaps)
             part = take_nearest(gaps, INFINITY)

@@ -12,7 +12,7 @@ import numpy as np
 
 cdef int32_t vote(const int32_t* codes, const int64_t* rows, const double* weights, int64_t k, double* tally,
                   double* shares) noexcept nogil:
-    """The class with most weight; of tied classes, that of the nearest row. `tally` is zero before and after."""
+    """The class with most weight; of tied classes, the nearest row's. `tally` starts and ends as zeros."""
     cdef int32_t winner = codes[rows[0]], code
     cdef double total = 0
     cdef bint tied = False

@@ -90,7 +90,8 @@ def test_the_model_keeps_its_own_copy_in_the_same_dtype():
     before = model.kneighbors(queries)
     images[:] = 0
     np.testing.assert_array_equal(model.kneighbors(queries), before)
-    assert len(saved := pickle.dumps(model)) < 1.2 * images.nbytes
+    saved = pickle.dumps(model)
+    assert len(saved) < 1.2 * images.nbytes
     np.testing.assert_array_equal(pickle.loads(saved).kneighbors(queries), before)
 
 

@@ -116,7 +116,7 @@ class NearestNeighbors(NeighborModel):
     p : 1 or 2
         The power of "minkowski".
     algorithm, leaf_size, n_jobs
-        Accepted as in scikit-learn, to no effect: the model chooses its method, which never changes the answer.
+        Accepted as in scikit-learn, to no effect: the model chooses its own method.
     metric_params : None
 
     Attributes

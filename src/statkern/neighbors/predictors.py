@@ -59,7 +59,7 @@ class NeighborPredictor(NeighborModel):
             return None
         # Relative to the nearest, inverse distances cannot overflow; and rows at 0 share all the weight.
         nearest = distances[:, :1]
-        return np.divide(nearest, distances, out=np.ones_like(distances), where=distances != nearest)  # type: ignore[no-any-return]
+        return np.divide(nearest, distances, out=np.ones_like(distances), where=distances != nearest)
 
     def _combined(self, X: object, combine: Callable[[Floats, Rows], Array]) -> Array:
         if X is None:
