@@ -19,6 +19,7 @@ cdef struct Coder:
 cdef struct Scratch:
     uint64_t keys[BLOCK]
     Text texts[BLOCK]
+    int32_t rows[BLOCK]
 
 
 cdef inline int64_t code_count(const Coder* coder) noexcept nogil:
@@ -111,49 +112,61 @@ cdef bint any_unknown(const Piece* piece, int64_t first, int64_t count, bint sus
     return zeros > 0
 
 
-cdef int add_unknown(Coder* coder, const uint64_t* keys, const Text* texts, const uint8_t* valid,
-                     int64_t first, int64_t row, int64_t count, int32_t* codes) noexcept nogil:
+cdef int add_unknown(Coder* coder, const Piece* piece, int64_t row, int64_t count, int32_t* codes,
+                     Scratch* scratch) noexcept nogil:
     cdef Lookup* table = &coder.table
-    cdef int64_t i
-    if table.slots and table.size > CACHED_KEYS:
-        for i in range(count):
-            if codes[i] == 0:
-                prefetch(home_slot(table, keys[i]))
+    cdef int64_t first = piece.offset + row - piece.first_row, unknown = 0, i, k
+    cdef const uint64_t* keys = scratch.keys
+    cdef int32_t* rows = scratch.rows
     for i in range(count):
-        if codes[i] == 0 and (valid == NULL or bit_at(valid, first + i)):
-            if i and texts == NULL and keys[i] == keys[i - 1] and codes[i - 1]:
-                codes[i] = codes[i - 1]
-                continue
-            codes[i] = added_code(coder, keys[i], texts + i if texts else NULL, row + i)
+        rows[unknown] = i
+        unknown += codes[i] == 0
+    if not table.holds_text:
+        keys = number_keys(coder.storage, piece, first, count, scratch.keys)
+    for k in range(unknown):
+        if table.holds_text:
+            text_keys(coder.storage, piece, first + rows[k], 1, scratch.keys + rows[k], scratch.texts + rows[k])
+        if table.size > CACHED_KEYS:
+            prefetch_code(table, keys[rows[k]])
+    for k in range(unknown):
+        i = rows[k]
+        if piece.valid == NULL or bit_at(piece.valid, first + i):
+            codes[i] = added_code(coder, keys[i], &scratch.texts[i] if table.holds_text else NULL, row + i)
             if codes[i] < 0:
                 return -1
     return 0
 
 
+cdef bint find_known(const Coder* coder, const Piece* piece, int64_t row, int64_t count, int32_t* codes,
+                     Scratch* scratch) noexcept nogil:
+    cdef int64_t first = piece.offset + row - piece.first_row
+    cdef const uint64_t* keys
+    cdef bint unknown, any_long
+    if coder.table.holds_text:
+        any_long = text_keys(coder.storage, piece, first, count, scratch.keys, scratch.texts)
+        unknown = find_codes(&coder.table, scratch.keys, &scratch.texts[0] if any_long else NULL, count, codes)
+    else:
+        keys = number_keys(coder.storage, piece, first, count, scratch.keys)
+        if coder.reserved:
+            unknown = find_in_range(coder, keys, count, codes)
+        else:
+            unknown = find_codes(&coder.table, keys, NULL, count, codes)
+    return any_unknown(piece, first, count, unknown, codes) if piece.valid else unknown
+
+
 cdef int code_column(Coder* coder, int64_t row, int64_t rows, bint adding, int32_t* codes,
                      Scratch* scratch) noexcept nogil:
     cdef const Piece* piece = piece_at(coder.pieces, coder.piece_count, row)
-    cdef int64_t stop = row + rows, count, first
-    cdef const uint64_t* keys = scratch.keys
-    cdef Text* texts = &scratch.texts[0] if coder.table.holds_text else NULL
-    cdef bint unknown, unfinished = False
+    cdef int64_t stop = row + rows, count
+    cdef bint unfinished = False
     while row < stop:
-        count, first = min(stop, piece[1].first_row) - row, piece.offset + row - piece.first_row
+        count = min(stop, piece[1].first_row) - row
         if piece.data == NULL:
             memset(codes, 0, count * sizeof(int32_t))
-        else:
-            if texts:
-                text_keys(coder.storage, piece, first, count, scratch.keys, texts)
-            else:
-                keys = number_keys(coder.storage, piece, first, count, scratch.keys)
-            if not adding:
-                if coder.reserved:
-                    unknown = find_in_range(coder, keys, count, codes)
-                else:
-                    unknown = find_codes(&coder.table, keys, texts, count, codes)
-                unfinished |= any_unknown(piece, first, count, unknown, codes) if piece.valid else unknown
-            elif add_unknown(coder, keys, texts, piece.valid, first, row, count, codes):
-                return -1
+        elif not adding:
+            unfinished |= find_known(coder, piece, row, count, codes, scratch)
+        elif add_unknown(coder, piece, row, count, codes, scratch):
+            return -1
         row += count
         codes += count
         piece += 1
@@ -196,6 +209,8 @@ cdef int code_pairs(Coder* coder, int64_t row, int64_t rows, bint adding, int32_
     for i in range(rows):
         keys[i] = <uint64_t><uint32_t>left[i] << shift | <uint32_t>right[i]
     if adding:
+        for i in range(rows if coder.table.size > CACHED_KEYS else 0):
+            prefetch_code(&coder.table, keys[i] if codes[i] == 0 else 0)
         for i in range(rows):
             if codes[i] == 0 and left[i] and right[i]:
                 codes[i] = added_code(coder, keys[i], NULL, row + i)

@@ -13,6 +13,10 @@ ctypedef fused integer:
     uint16_t
     uint32_t
 
+ctypedef fused offset:
+    int32_t
+    int64_t
+
 cdef struct Storage:
     Form form
     int64_t width, stride  # in bytes; for OFFSET_TEXT, of an offset
@@ -64,33 +68,43 @@ cdef const uint64_t* number_keys(Storage storage, const Piece* piece, int64_t fi
     return keys
 
 
-cdef inline int64_t offset_at(const char* offsets, int64_t width, int64_t index) noexcept nogil:
-    return (<const int32_t*>offsets)[index] if width == 4 else (<const int64_t*>offsets)[index]
+cdef inline void offset_keys(const offset* offsets, const Piece* piece, int64_t count, uint64_t* keys,
+                             Text* texts) noexcept nogil:
+    cdef const char* characters = <const char*>piece.extra
+    cdef int64_t last_padded = piece.extra_size - 8, i
+    cdef Text text
+    for i in range(count):
+        text = Text(characters + offsets[i], offsets[i + 1] - offsets[i])
+        texts[i], keys[i] = text, text_key(text, offsets[i] <= last_padded)
 
 
-cdef void text_keys(Storage storage, const Piece* shared, int64_t first, int64_t count, uint64_t* keys,
+cdef bint text_keys(Storage storage, const Piece* shared, int64_t first, int64_t count, uint64_t* keys,
                     Text* texts) noexcept nogil:
+    """Says whether any text is too long to be its own key."""
     cdef Piece piece = shared[0]
     cdef const TextView* view
-    cdef int64_t i, start
-    if storage.form == OFFSET_TEXT:
-        for i in range(count):
-            start = offset_at(piece.data, storage.width, first + i)
-            texts[i] = Text(<const char*>piece.extra + start,
-                            offset_at(piece.data, storage.width, first + i + 1) - start)
-            keys[i] = text_key(texts[i], start + 8 <= piece.extra_size)
+    cdef uint64_t all_bits = 0
+    cdef int64_t i
+    cdef Text text
+    if storage.form == OFFSET_TEXT and storage.width == 4:
+        offset_keys(<const int32_t*>piece.data + first, &piece, count, keys, texts)
+    elif storage.form == OFFSET_TEXT:
+        offset_keys(<const int64_t*>piece.data + first, &piece, count, keys, texts)
     elif storage.form == VIEW_TEXT:
         for i in range(count):
             view = <const TextView*>piece.data + first + i
-            texts[i] = Text(<const char*>&view.prefix, view.length)
+            text = Text(<const char*>&view.prefix, view.length)
             if <uint32_t>view.length > 12:
                 # The view of a null may point anywhere.
                 if piece.valid and not bit_at(piece.valid, first + i):
-                    texts[i].length = 0
+                    text.length = 0
                 else:
-                    texts[i].start = (<const char**>piece.extra)[view.buffer] + view.offset
-            keys[i] = text_key(texts[i], True)
+                    text.start = (<const char**>piece.extra)[view.buffer] + view.offset
+            texts[i], keys[i] = text, text_key(text, True)
     else:
         for i in range(count):
-            texts[i] = Text(piece.data + (first + i) * storage.stride, storage.width)
-            keys[i] = text_key(texts[i], False)
+            text = Text(piece.data + (first + i) * storage.stride, storage.width)
+            texts[i], keys[i] = text, text_key(text, False)
+    for i in range(count):
+        all_bits |= keys[i]
+    return all_bits >= LONG_TEXT

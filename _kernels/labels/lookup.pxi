@@ -190,3 +190,10 @@ cdef inline int32_t find_code(const Lookup* table, uint64_t key, const Text* tex
     if table.direct:
         return table.direct[min(key - table.base, table.span)]
     return find_slot(table, key, text).code
+
+
+cdef inline void prefetch_code(const Lookup* table, uint64_t key) noexcept nogil:
+    if table.direct:
+        prefetch(table.direct + min(key - table.base, table.span))
+    else:
+        prefetch(home_slot(table, key))

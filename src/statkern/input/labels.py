@@ -125,7 +125,7 @@ class PairEncoding(Encoding):
         left, right = self.left.positions[raw_left], self.right.positions[raw_right]
         present, width = (left >= 0) & (right >= 0), max(len(self.right.keys[0]), 1)
         positions = np.full(self.encoder.size, -1)
-        pairs, positions[present] = np.unique((left * width + right)[present], return_inverse=True)
+        pairs, positions[present] = sort_levels((left * width + right)[present])
         left, right = np.divmod(pairs, width)
         keys = [levels[left] for levels in self.left.keys] + [levels[right] for levels in self.right.keys]
         return tuple(keys), positions

@@ -114,6 +114,13 @@ def _plain_time(cell: Any) -> Any:
 
 def sort_levels(values: Levels) -> tuple[Levels, Positions]:
     """The distinct values in order, and the position of each value among them."""
+    if values.dtype.kind in "iu" and len(values) > 1000:
+        lowest = values.min()
+        if (extent := int(values.max()) - int(lowest)) < min(4 * len(values), np.iinfo(values.dtype).max):
+            # Integers that lie close together are sorted by marking them.
+            offsets, occurs = (values - lowest).astype(np.intp, copy=False), np.zeros(extent + 1, bool)
+            occurs[offsets] = True
+            return np.flatnonzero(occurs).astype(values.dtype) + lowest, occurs.cumsum()[offsets] - 1
     if values.dtype.kind != "O":
         levels, positions = np.unique(values, return_inverse=True)
         # Of 0.0 and -0.0, whichever came first, the level is 0.0.

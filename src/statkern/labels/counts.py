@@ -68,7 +68,9 @@ class Tallied(Keyed):
         batch._missing, batch._is_weighted = int(rows[positions < 0].sum()), is_weighted
         if batch._missing and self.nan_policy == "raise":
             refuse_missing(tables, self._ARGUMENTS)
-        states = self._combine(np.stack([rows, weight], 1), positions, len(keys[0]))
+        states = np.empty((len(keys[0]), 2))
+        states[:, ROWS] = add_up(rows, positions, len(states))
+        states[:, WEIGHT] = add_up(weight, positions, len(states)) if is_weighted else states[:, ROWS]
         batch._hold(tables, Summary(keys, states), states[:, ROWS] > 0)
         return batch
 

@@ -103,7 +103,8 @@ class Keyed(Accumulator):
         if tables[0].rows == 0 and not any(map(column_names, tables)):
             return
         if not occurs.all():
-            summary = Summary(tuple(levels[occurs] for levels in summary.keys), summary.states[occurs])
+            kept = np.flatnonzero(occurs)
+            summary = Summary(tuple(levels[kept] for levels in summary.keys), summary.states.take(kept, 0))
         families = map(family_of, summary.keys)
         self._sides = [Side(column_names(table), [next(families) for _ in table.columns]) for table in tables]
         self._main = summary
