@@ -13,6 +13,9 @@
 #include <thread>
 #include <utility>
 
+// threadpoolctl knows this library by the symbol.
+extern "C" __attribute__((visibility("default"))) void statkern_thread_pool() {}
+
 namespace thread_pool {
 namespace {
 

@@ -4,6 +4,7 @@ import os
 import sys
 
 import numpy as np
+import threadpoolctl
 
 from statkern._kernels import TIER
 from statkern._kernels.runtime import cpu, pool
@@ -45,4 +46,22 @@ def _default_threads() -> int:
     return min(cpus or 1, _MOST_THREADS)
 
 
+class _PoolController(threadpoolctl.LibController):  # type: ignore[misc]
+    """Lets threadpoolctl limit the pool along with those of BLAS and OpenMP."""
+
+    user_api = internal_api = "statkern"
+    filename_prefixes = ("pool.",)
+    check_symbols = ("statkern_thread_pool",)
+
+    def get_num_threads(self) -> int:
+        return pool.get_threads()
+
+    def set_num_threads(self, num_threads: int) -> None:
+        pool.set_threads(min(max(num_threads, 1), _MOST_THREADS))
+
+    def get_version(self) -> str:
+        return cpu.version
+
+
+threadpoolctl.register(_PoolController)
 set_num_threads(_default_threads())

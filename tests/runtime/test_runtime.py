@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import threadpoolctl
 
 import statkern as stk
 from statkern._kernels.input.scan import first_outside
@@ -84,3 +85,12 @@ def test_ctrl_c_ends_a_call_that_would_run_for_minutes():
 def test_importing_loads_no_heavy_library():
     code = "import statkern, sys; print({'scipy', 'pyarrow', 'sklearn', 'numpy.ma'} & set(sys.modules))"
     assert run_python(code).stdout == "set()\n"
+
+
+def test_threadpoolctl_sees_and_limits_the_pool():
+    stk.set_num_threads(3)
+    pools = [pool for pool in threadpoolctl.threadpool_info() if pool["user_api"] == "statkern"]
+    assert [pool["num_threads"] for pool in pools] == [3]
+    with threadpoolctl.threadpool_limits(1):
+        assert stk.get_num_threads() == 1
+    assert stk.get_num_threads() == 3
