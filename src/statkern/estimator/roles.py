@@ -16,9 +16,11 @@ class Clusterer(Estimator):
     fit: Any
     labels_: Array
 
-    def fit_predict(self, X: object, y: object = None, **fit_options: object) -> Array:
+    def fit_predict(
+        self, X: object, y: object = None, *fit_arguments: object, **fit_options: object
+    ) -> Array:
         """Fit, and return each row's cluster."""
-        self.fit(X, y, **fit_options)
+        self.fit(X, y, *fit_arguments, **fit_options)
         return self.labels_
 
     def __sklearn_tags__(self) -> Any:
@@ -35,9 +37,11 @@ class Transformer(Estimator):
     # scikit-learn's `clone` copies the attribute of this name.
     _sklearn_output_config: dict[str, str]
 
-    def fit_transform(self, X: object, y: object = None, **fit_options: object) -> Any:
+    def fit_transform(
+        self, X: object, y: object = None, *fit_arguments: object, **fit_options: object
+    ) -> Any:
         """Fit, and return the same rows transformed."""
-        return self.fit(X, y, **fit_options).transform(X)
+        return self.fit(X, y, *fit_arguments, **fit_options).transform(X)
 
     def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> NDArray[np.object_]:
         """The names of the columns that `transform` returns."""
