@@ -57,3 +57,21 @@ def in_chunks(array):
 
     cuts = sorted([0, len(array) // 7, len(array) // 7, len(array) // 2, len(array)])
     return pyarrow.chunked_array([array[first:stop] for first, stop in itertools.pairwise(cuts)], array.type)
+
+
+def check_sklearn_estimator(model, *, random_start=False):
+    """scikit-learn's estimator checks. From a random start, weights and repeated rows may fit differently."""
+    import warnings
+
+    from sklearn.base import is_clusterer
+    from sklearn.utils import estimator_checks
+
+    exempt = (
+        {"check_sample_weight_equivalence_on_dense_data": "the start is random"} if random_start else None
+    )
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        estimator_checks.check_estimator(model, expected_failed_checks=exempt)
+        # It leaves this out for a class that is not its own ClusterMixin.
+        if is_clusterer(model):
+            estimator_checks.check_clustering(type(model).__name__, model)
