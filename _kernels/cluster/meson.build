@@ -1,1 +1,1 @@
-tiered_kernels += []
+tiered_kernels += ['cluster/direct', 'cluster/labelling', 'cluster/centroids', 'cluster/seeding']

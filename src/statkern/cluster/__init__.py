@@ -1,1 +1,6 @@
-__all__: list[str] = []
+"""k-means clustering."""
+
+from statkern.cluster.kmeans import KMeans
+from statkern.cluster.seeding import kmeans_plusplus
+
+__all__ = ["KMeans", "kmeans_plusplus"]

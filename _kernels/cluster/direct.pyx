@@ -1,0 +1,155 @@
+"""Distances from rows to centres by the deciding sum alone: inertia, `transform` and single rows."""
+
+cimport numpy as cnp
+from libc.math cimport INFINITY
+from libc.stdlib cimport calloc, free, malloc
+from libc.string cimport memset
+
+from statkern._kernels.cluster.picker cimport Picker, expect, fetch_early, pick, picker_of, picker_values
+from statkern._kernels.distance.exact cimport run_sums
+from statkern._kernels.distance.space cimport load_points, nearer, open_space
+from statkern._kernels.input.loader cimport View, address
+from statkern._kernels.runtime.pool cimport ceil_div, parallel_for
+from statkern._kernels.simd.vector cimport (
+    LANES, all_lanes, equal, f64v, lane_numbers, less, less_equal, min_lanes, minimum, select, splat,
+    square_root, store, store_narrowed,
+)
+
+cnp.import_array()
+
+include "transform.pxi"
+
+cdef enum:
+    TASK_VALUES = 1 << 17
+
+cdef struct Residuals:
+    const Matrix* rows
+    const double* weights
+    double scale
+    const double* centres
+    const int32_t* labels
+    double* distances
+    int64_t task_rows
+    double* totals  # three for each task
+
+cdef Space UNFRAMED
+UNFRAMED.metric, UNFRAMED.scale = EUCLIDEAN, 1
+
+
+cdef int open_frame(Space* space, const Matrix* rows) except -1 nogil:
+    cdef int64_t j
+    open_space(space, rows, EUCLIDEAN, False)
+    for j in range(space.columns):
+        space.centre[j] = space.centre[j] / space.scale + (space.pivots[j] if space.pivots else 0)
+    # With no smaller a factor, a difference that overflows is beyond the frame's reach in any case.
+    space.inverse_unit = max(space.inverse_unit * space.scale, 2.0 ** -984)
+    space.pivots = NULL
+    space.scale = 1
+    return 0
+
+
+cdef int32_t nearest_centre(const double* point, const double* centres, int64_t count, int64_t columns,
+                            double* spare) noexcept nogil:
+    cdef Measure least = Measure(1, INFINITY), measured
+    cdef int32_t label = 0, centre
+    for centre in range(count):
+        measured = measure_pair(point, centres + centre * columns, columns, spare)
+        if nearer(measured, least):
+            least, label = measured, centre
+    return label
+
+
+cdef void lay_across_lanes(const double* centres, int64_t count, int64_t columns, double* out) noexcept nogil:
+    cdef int64_t slot, j
+    for slot in range(lane_values(count, 1)):
+        for j in range(columns):
+            out[(slot // LANES * columns + j) * LANES + slot % LANES] = (
+                centres[min(slot, count - 1) * columns + j])
+
+
+cdef f64v long_sums(const double* point, const double* across, int64_t columns) noexcept nogil:
+    cdef int64_t half = columns // 16 * 8
+    if columns > LONGEST_RUN:
+        return long_sums(point, across, half) + long_sums(point + half, across + half * LANES, columns - half)
+    return run_sums(EUCLIDEAN, point, across, LANES, columns)
+
+
+cdef inline f64v lane_sums(const double* point, const double* across, int64_t columns) noexcept nogil:
+    if columns > LONGEST_RUN:
+        return long_sums(point, across, columns)
+    return run_sums(EUCLIDEAN, point, across, LANES, columns)
+
+
+cdef int32_t nearest_across_lanes(const double* point, const double* centres, const double* across,
+                                  int64_t count, int64_t columns, double* spare) noexcept nogil:
+    cdef f64v least = splat(INFINITY), labels = splat(0), numbers = lane_numbers(), sums
+    cdef int64_t first = 0
+    while first < count:
+        sums = lane_sums(point, across + first * columns, columns)
+        labels = select(less(sums, least), numbers, labels)
+        least = minimum(sums, least)
+        numbers += <double>LANES
+        first += LANES
+    cdef double total = min_lanes(least)
+    cdef int32_t label = <int32_t>min_lanes(select(equal(least, splat(total)), labels, splat(count)))
+    if LEAST_SAFE_SUM <= total <= GREATEST_SAFE_SUM:
+        return label
+    # An equal centre has the sum 0, and the first sum of 0 came here.
+    if total == 0 and measure(EUCLIDEAN, point, centres + label * columns, columns, spare).sum == 0:
+        return label
+    return nearest_centre(point, centres, count, columns, spare)
+
+
+cdef void measure_some_rows(void* context, int64_t task, void* scratch) noexcept nogil:
+    cdef Residuals job = (<Residuals*>context)[0]
+    cdef int64_t columns = job.rows.columns, first = task * job.task_rows, row
+    cdef Picker picker = picker_of(job.rows, <double*>scratch + 2 * columns)
+    cdef double usual = 0, weight = 2.0 ** -64
+    cdef Measure measured
+    expect(&picker, 1, 1)
+    for row in range(first, min(first + job.task_rows, job.rows.rows)):
+        if 64 <= picker.ahead_bytes <= 512:
+            fetch_early(&picker, row + 16)
+        measured = measure_pair(pick(&picker, row),
+                                job.centres + (job.labels[row] if job.labels else 0) * columns,
+                                columns, <double*>scratch)
+        if job.weights:
+            weight = job.weights[row] * job.scale * 2.0 ** -64
+        if measured.band == 0:
+            usual += weight * measured.sum
+        else:
+            job.totals[3 * task + 1 + measured.band] += weight * measured.sum
+        if job.distances:
+            job.distances[row] = length_of(&UNFRAMED, measured)
+    job.totals[3 * task + 1] = usual
+
+
+cdef int measure_rows(const Matrix* rows, const double* weights, double scale, const double* centres,
+                      const int32_t* labels, double* distances, double* totals) except -1 nogil:
+    cdef int64_t task_rows = min(ceil_div(TASK_VALUES, rows.columns), 4096), i
+    cdef int64_t tasks = ceil_div(rows.rows, task_rows)
+    cdef Residuals job = Residuals(rows, weights, scale, centres, labels, distances, task_rows,
+                                   <double*>calloc(3 * tasks + 1, sizeof(double)))
+    if job.totals == NULL:
+        with gil:
+            raise MemoryError
+    try:
+        parallel_for(measure_some_rows, &job, tasks, (2 * rows.columns + picker_values(rows.columns)) * 8)
+        memset(totals, 0, 3 * sizeof(double))
+        for i in range(3 * tasks):
+            totals[i % 3] += job.totals[i]
+    finally:
+        free(job.totals)
+    return 0
+
+
+def residuals(View rows not None, weights, double scale, centres, labels, distances=None):
+    """The three totals of `measure_rows`. `scale` applies only where there are weights."""
+    cdef double totals[3]
+    cdef const double* weight = <double*>address(weights)
+    cdef const double* centre = <double*>address(centres)
+    cdef const int32_t* label = <int32_t*>address(labels)
+    cdef double* distance = <double*>address(distances)
+    with nogil:
+        measure_rows(&rows.matrix, weight, scale, centre, label, distance, totals)
+    return totals[0], totals[1], totals[2]

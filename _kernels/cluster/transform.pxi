@@ -1,0 +1,144 @@
+# Every distance from rows to centres, and the calls on a single row.
+
+from libc.math cimport isfinite
+
+cdef enum:
+    BLOCK_ROWS = 32
+    TASK_TERMS = 1 << 21
+    # A single row's call holds the GIL and takes its space from the stack, so it is for small models.
+    MOST_ROW_COLUMNS = 2048
+    MOST_ROW_TERMS = 1 << 20
+
+cdef struct Table:
+    const Matrix* rows
+    const double* centres
+    const double* across
+    int64_t count, block_rows, task_rows
+    char* out
+    bint singles
+
+
+cdef void tabulate_block(const Table* shared, int64_t first_row, int64_t rows, const double* points,
+                         double* spare) noexcept nogil:
+    cdef Table table = shared[0]
+    cdef int64_t columns = table.rows.columns, first = 0, i, slot, cell
+    cdef double lengths[8]
+    cdef f64v sums
+    while first < table.count:
+        for i in range(rows):
+            sums = lane_sums(points + i * columns, table.across + first * columns, columns)
+            cell = (first_row + i) * table.count + first
+            if not all_lanes(less_equal(splat(LEAST_SAFE_SUM), sums) & less(sums, splat(GREATEST_SAFE_SUM))):
+                for slot in range(min(<int64_t>LANES, table.count - first)):
+                    lengths[slot] = length_of(&UNFRAMED, measure(
+                        EUCLIDEAN, points + i * columns, table.centres + (first + slot) * columns, columns,
+                        spare))
+            elif first + LANES > table.count:
+                store(lengths, square_root(sums))
+            else:
+                if table.singles:
+                    store_narrowed(<float*>table.out + cell, square_root(sums))
+                else:
+                    store(<double*>table.out + cell, square_root(sums))
+                continue
+            for slot in range(min(<int64_t>LANES, table.count - first)):
+                if table.singles:
+                    (<float*>table.out)[cell + slot] = lengths[slot]
+                else:
+                    (<double*>table.out)[cell + slot] = lengths[slot]
+        first += LANES
+
+
+cdef void tabulate_rows(void* context, int64_t task, void* scratch) noexcept nogil:
+    cdef const Table* table = <Table*>context
+    cdef int64_t row = task * table.task_rows, stop = min(row + table.task_rows, table.rows.rows), rows
+    cdef Space space = UNFRAMED
+    space.columns = table.rows.columns
+    while row < stop:
+        rows = min(table.block_rows, stop - row)
+        tabulate_block(table, row, rows,
+                       load_points(&space, table.rows, row, rows, <double*>scratch + 2 * space.columns),
+                       <double*>scratch)
+        row += rows
+
+
+def all_distances(View rows not None, cnp.ndarray centres not None, cnp.ndarray out not None):
+    """Fills the float32 or float64 matrix `out` with each row's distance to each centre."""
+    cdef int64_t count = cnp.PyArray_DIM(centres, 0), columns = rows.matrix.columns
+    cdef int64_t block_rows = max(1, min(<int64_t>BLOCK_ROWS, 16 * <int64_t>TASK_TERMS // (count * columns)))
+    cdef int64_t task_rows = block_rows * ceil_div(TASK_TERMS, block_rows * (count + 8) * (columns + 8))
+    cdef void* memory = malloc(lane_values(count, columns) * sizeof(double) + 64)
+    cdef double* across = <double*>((<size_t>memory + 63) // 64 * 64)
+    cdef Table table = Table(&rows.matrix, <double*>address(centres), across, count, block_rows, task_rows,
+                             <char*>address(out), cnp.PyArray_ITEMSIZE(out) == 4)
+    if memory == NULL:
+        raise MemoryError
+    try:
+        with nogil:
+            lay_across_lanes(table.centres, count, columns, across)
+            parallel_for(tabulate_rows, &table, ceil_div(table.rows.rows, task_rows),
+                         (block_rows + 2) * columns * sizeof(double))
+    finally:
+        free(memory)
+
+
+cdef int read_one(row, centres, double* point) noexcept:
+    """Copies a plain, finite row and returns the size of a value. Returns 0 for anything less plain."""
+    if not (cnp.PyArray_CheckExact(centres) and cnp.PyArray_NDIM(<cnp.ndarray>centres) == 2
+            and cnp.PyArray_TYPE(<cnp.ndarray>centres) == cnp.NPY_DOUBLE
+            and cnp.PyArray_ISCARRAY_RO(<cnp.ndarray>centres)
+            and 0 < cnp.PyArray_SIZE(<cnp.ndarray>centres) <= MOST_ROW_TERMS):
+        return 0
+    cdef int64_t columns = cnp.PyArray_DIM(<cnp.ndarray>centres, 1), j, stride
+    cdef int size = 8, kind
+    cdef const char* cells
+    cdef bint finite = True
+    if columns > MOST_ROW_COLUMNS:
+        return 0
+    if type(row) is list and len(<list>row) == columns:
+        for j in range(columns):
+            if type((<list>row)[j]) is not float:
+                return 0
+            point[j] = (<list>row)[j]
+    elif (cnp.PyArray_CheckExact(row) and cnp.PyArray_NDIM(<cnp.ndarray>row) == 1
+          and cnp.PyArray_DIM(<cnp.ndarray>row, 0) == columns and cnp.PyArray_ISBEHAVED_RO(<cnp.ndarray>row)):
+        kind, size = cnp.PyArray_TYPE(<cnp.ndarray>row), cnp.PyArray_ITEMSIZE(<cnp.ndarray>row)
+        cells, stride = <char*>cnp.PyArray_DATA(<cnp.ndarray>row), cnp.PyArray_STRIDE(<cnp.ndarray>row, 0)
+        if kind != cnp.NPY_DOUBLE and kind != cnp.NPY_FLOAT:
+            return 0
+        for j in range(columns):
+            point[j] = (<double*>(cells + j * stride))[0] if size == 8 else (<float*>(cells + j * stride))[0]
+    else:
+        return 0
+    for j in range(columns):
+        finite &= isfinite(point[j])
+    return size if finite else 0
+
+
+def label_one(row, centres):
+    """The nearest centre to a plain row, or -1 if the call needs the careful path."""
+    cdef double point[3 * MOST_ROW_COLUMNS]
+    if not read_one(row, centres, point):
+        return -1
+    cdef const cnp.npy_intp* shape = cnp.PyArray_DIMS(<cnp.ndarray>centres)
+    return nearest_centre(point, <double*>address(centres), shape[0], shape[1], point + shape[1])
+
+
+def distances_one(row, centres):
+    """A plain row's distance to each centre, or None if the call needs the careful path."""
+    cdef double point[3 * MOST_ROW_COLUMNS]
+    cdef int size = read_one(row, centres, point)
+    if not size:
+        return None
+    cdef cnp.npy_intp* shape = cnp.PyArray_DIMS(<cnp.ndarray>centres)
+    cdef cnp.ndarray out = cnp.PyArray_EMPTY(1, shape, cnp.NPY_DOUBLE if size == 8 else cnp.NPY_FLOAT, 0)
+    cdef const double* centre = <double*>address(centres)
+    cdef double length
+    cdef int64_t i
+    for i in range(shape[0]):
+        length = length_of(&UNFRAMED, measure_pair(point, centre + i * shape[1], shape[1], point + shape[1]))
+        if size == 8:
+            (<double*>cnp.PyArray_DATA(out))[i] = length
+        else:
+            (<float*>cnp.PyArray_DATA(out))[i] = length
+    return out

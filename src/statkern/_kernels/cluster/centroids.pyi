@@ -1,0 +1,16 @@
+from statkern.input import Array, Floats, View
+
+def tally_width(columns: int) -> int: ...
+def move(
+    tally: Floats, rows: View, weights: Floats | None, scale: float, before: Array | None, after: Array | None
+) -> None: ...
+def merge(tally: Floats, other: Floats) -> None: ...
+def write_means(tally: Floats, means: Floats, weights: Floats) -> int: ...
+def step(
+    rows: View,
+    weights: Floats | None,
+    centres: Floats,
+    labels: Array,
+    new_centres: Floats,
+    cluster_weights: Floats | None,
+) -> None: ...

@@ -1,0 +1,13 @@
+from statkern.input import Array, Floats, View
+
+def residuals(
+    rows: View,
+    weights: Floats | None,
+    scale: float,
+    centres: Floats,
+    labels: Array | None,
+    distances: Floats | None = None,
+) -> tuple[float, float, float]: ...
+def all_distances(rows: View, centres: Floats, out: Array) -> None: ...
+def label_one(row: object, centres: object) -> int: ...
+def distances_one(row: object, centres: object) -> Array | None: ...

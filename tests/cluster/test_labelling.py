@@ -1,0 +1,101 @@
+"""Filters and bounds never change a label."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from statkern._kernels.cluster import centroids
+from statkern.cluster.passes import nearest_labels
+from statkern.cluster.tracking import Tracker, neighbourly_order
+from statkern.input import View
+from statkern.reference import cluster as reference
+from tests.cluster.data import HARD, hard_rows, nearest_by_numpy
+
+# Swept; screened in float32; screened in bytes, in one group and in several.
+SHAPES = [(700, 3, 9), (500, 17, 30), (1100, 5, 520), (300, 131, 7), (2200, 20, 135)]
+
+
+def step(X, centres, weights=None):
+    labels, means, totals = np.empty(len(X), np.int32), np.empty_like(centres), np.empty(len(centres))
+    centroids.step(View(X), weights, centres, labels, means, totals)
+    return labels, means, totals
+
+
+@pytest.mark.parametrize("kind", HARD)
+@pytest.mark.parametrize(("rows", "columns", "clusters"), SHAPES)
+def test_labels_are_exact_as_the_centres_move(kind, rows, columns, clusters):
+    X = hard_rows(kind, rows, columns)
+    centres, tracker = X[:clusters].copy(), Tracker(View(X), None, clusters)
+    for _ in range(5):
+        labels, means, _ = step(X, centres)
+        np.testing.assert_array_equal(tracker.labels(centres), labels)
+        earlier, centres = centres, means
+    np.testing.assert_array_equal(labels, nearest_by_numpy(X, earlier))
+
+
+@pytest.mark.parametrize("columns", [1, 2, 7, 8, 9, 15, 16, 17, 33, 49, 63, 64, 65, 128, 129, 260])
+def test_sizes_around_vectors_panels_and_batches(columns):
+    for rows, clusters in [(12, 5), (13, 1), (63, 63), (65, 64), (129, 65), (257, 4), (140, 129)]:
+        X = hard_rows("lattice", rows, columns)
+        centres = X[:clusters] + 0.5
+        np.testing.assert_array_equal(nearest_labels(X, centres), nearest_by_numpy(X, centres))
+
+
+def test_rows_too_long_to_code():
+    X = np.random.default_rng(0).integers(3, size=(14, 2**16 + 1), dtype=np.uint8)
+    centres = X[:3] * 0.5
+    np.testing.assert_array_equal(nearest_labels(X, centres), nearest_by_numpy(X, centres))
+
+
+@pytest.mark.parametrize(("columns", "clusters"), [(2, 20), (6, 600), (64, 140)])
+@pytest.mark.parametrize("gap", [0, 1e-15, 1e-8, 1e-4])
+def test_rows_almost_between_two_centres(columns, clusters, gap):
+    rng = np.random.default_rng(1)
+    centres = np.repeat(rng.standard_normal((clusters // 2, columns)), 2, axis=0)
+    centres += 0.01 * rng.standard_normal(centres.shape)
+    X = np.repeat((centres[::2] + centres[1::2]) / 2, 3, axis=0)
+    X += gap * rng.standard_normal(X.shape)
+    centres, tracker = rng.permutation(centres), Tracker(View(X), None, clusters)
+    for _ in range(3):
+        np.testing.assert_array_equal(tracker.labels(centres), nearest_by_numpy(X, centres))
+        centres = centres + gap * rng.standard_normal(centres.shape)
+
+
+@pytest.mark.parametrize("far", [1e5, 1e12, 1e40, 1e308])
+@pytest.mark.parametrize(("columns", "clusters"), [(3, 10), (60, 130)])
+def test_a_centre_leaves_the_frame_and_returns(far, columns, clusters):
+    X = hard_rows("blobs", 300, columns)
+    X[-1] = far
+    home, tracker = X[:clusters].copy(), Tracker(View(X), None, clusters)
+    away = np.r_[home[:-2], np.full((2, columns), far) * [[-1], [0.9]]]
+    for centres in (home, away, home, away):
+        np.testing.assert_array_equal(tracker.labels(centres), nearest_by_numpy(X, centres))
+
+
+@given(st.data(), st.sampled_from([1, 3, 50]))
+def test_any_finite_values_get_the_oracles_labels(data, columns):
+    values = st.floats(allow_nan=False, allow_infinity=False) | st.integers(-2, 2).map(float)
+    X = data.draw(arrays(float, (14, columns), elements=values))
+    centres = data.draw(arrays(float, (3, columns), elements=values))
+    expected = [reference.nearest(row, centres.tolist())[1] for row in X.tolist()]
+    assert nearest_labels(X, centres).tolist() == expected
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("kind", ["blobs", "near overflow"])
+def test_the_step_without_python_objects(kind, weighted):
+    X = hard_rows(kind, 60, 9)
+    weights = np.random.default_rng(0).random(60) * 1e200 if weighted else None
+    labels, means, totals = step(X, X[:4].copy(), weights)
+    assert means.tolist() == reference.kmeans(X.tolist(), X[:4].tolist(), 1, weights).centres
+    np.testing.assert_allclose(totals, np.bincount(labels, weights), rtol=1e-14)
+
+
+def test_near_centres_stand_together():
+    rng = np.random.default_rng(0)
+    blob = rng.integers(7, size=600)
+    order = neighbourly_order(100 * np.eye(7)[blob] + rng.standard_normal((600, 7)))
+    assert sorted(order) == list(range(600))
+    assert np.count_nonzero(np.diff(blob[order])) == 6

@@ -1,0 +1,92 @@
+"""Fits on rows that come in parts or from a memory map, where nothing is kept for a row."""
+
+import functools
+import pickle
+import tracemalloc
+
+import numpy as np
+import pytest
+
+import statkern as stk
+from benchmarks.datasets import blobs
+from statkern.cluster import kmeans, passes, seeding
+from statkern.estimator.sources import finite_matrix, read_part
+from tests.cluster.data import hard_rows
+
+
+def sent(value):
+    return pickle.loads(pickle.dumps(value))
+
+
+class Parts:
+    """A source that sends functions and summaries as a cluster of machines would."""
+
+    names = whole = None
+
+    def __init__(self, X, y, weights):
+        cuts = [1, len(X) // 3, len(X) // 2]
+        pieces = zip(
+            np.split(X, cuts), [None] * 4 if weights is None else np.split(weights, cuts), strict=True
+        )
+        self.parts = [read_part(number, rows, y, w, finite_matrix) for number, (rows, w) in enumerate(pieces)]
+        self.columns = X.shape[1]
+
+    def reduce(self, summarise, merge):
+        return functools.reduce(sent(merge), [sent(sent(summarise)(part)) for part in self.parts])
+
+
+@pytest.fixture
+def fit_in_parts(monkeypatch):
+    def fit(model, X, weights=None):
+        with monkeypatch.context() as patch:
+            patch.setattr(kmeans, "as_source", Parts)
+            return sent(model).fit(X, sample_weight=weights)
+
+    return fit
+
+
+@pytest.mark.parametrize("kind", ["blobs", "huge offset", "lattice", "near overflow"])
+@pytest.mark.parametrize(("columns", "weighted"), [(3, True), (60, False)])
+def test_parts_give_the_fit_of_the_whole(fit_in_parts, kind, columns, weighted):
+    X = hard_rows(kind, 600, columns)
+    weights = np.arange(600) % 4 / 3 if weighted else None
+    model = stk.KMeans(7, init=X[[0, 0, 0, 1, 2, 3, 4]], tol=1e-3)
+    parted = fit_in_parts(model.fit(X, sample_weight=weights), X, weights)
+    np.testing.assert_array_equal(parted.cluster_centers_, model.cluster_centers_)
+    assert parted.n_iter_ == model.n_iter_
+    assert parted.inertia_ == pytest.approx(model.inertia_, rel=1e-14)
+    assert not hasattr(parted, "labels_")
+
+
+@pytest.mark.parametrize("scale", [1e-250, 1, 1e250])
+def test_the_sample_holds_small_far_clusters_and_no_weightless_rows(fit_in_parts, monkeypatch, scale):
+    monkeypatch.setattr(seeding, "_SAMPLE_VALUES", 0)
+    X, weights = blobs(20_000, 2), np.ones(20_000)
+    X[5], X[-5], X[100:200], weights[100:200] = 1e4, -1e4, 1e9, 0
+    model = fit_in_parts(stk.KMeans(3, max_iter=1, random_state=0), X * scale, weights)
+    np.testing.assert_allclose(np.sort(model.cluster_centers_[:, 0]) / scale, [-1e4, 0, 1e4], atol=1)
+
+
+@pytest.mark.parametrize("init", ["k-means++", "random"])
+def test_few_rows_in_parts_are_all_sampled(fit_in_parts, init):
+    X, model = np.arange(8.0)[:, None], stk.KMeans(8, init=init, random_state=0)
+    assert fit_in_parts(model, X).inertia_ == 0
+
+
+def test_a_memory_map_gives_the_same_fit(tmp_path, monkeypatch):
+    monkeypatch.setattr(passes, "_WINDOW_VALUES", 0)
+    np.save(tmp_path / "rows.npy", X := blobs(9000, 20, np.float32))
+    mapped = np.load(tmp_path / "rows.npy", mmap_mode="r")
+    ours, expected = (stk.KMeans(130, max_iter=4, random_state=0).fit(rows) for rows in (mapped, X))
+    np.testing.assert_array_equal(ours.cluster_centers_, expected.cluster_centers_)
+    np.testing.assert_array_equal(ours.labels_, expected.labels_)
+    assert ours.inertia_ == expected.inertia_
+
+
+def test_images_need_no_float64_copy():
+    X = np.random.default_rng(0).integers(256, size=(8000, 784), dtype=np.uint8)
+    tracemalloc.start()
+    stk.KMeans(4, max_iter=2, random_state=0).fit(X)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 4.5 * X.size
