@@ -26,9 +26,33 @@ class Case(NamedTuple):
     refused: tuple  # arguments that update refuses, once it has seen a drawn batch
     weighted: bool = True  # update takes weights=
     pushes: bool = True  # push takes one row of each argument
+    counts_rows: bool = True  # count is of all rows, not of the values present in each column
+
+
+def skewed_rows(rng, rows, missing=0.0):
+    return (np.where(rng.random((rows, 3)) < missing, np.nan, 1e6 + rng.gamma(2, size=(rows, 3))),)
+
+
+def read_moments(moments):
+    return moments.mean(), moments.var(1), moments.skew(), moments.kurtosis(), moments.min(), moments.max()
 
 
 CASES = {
+    "Moments": Case(
+        lambda: stk.Moments(4),
+        lambda rng, rows: (rng.gamma(2, size=rows),),
+        read_moments,
+        refused=([[1, 2]],),
+    ),
+    "Moments of columns": Case(lambda: stk.Moments(4, "raise"), skewed_rows, read_moments, ([[1, 2, None]],)),
+    "Covariance": Case(stk.Covariance, skewed_rows, lambda c: (c.mean(), c.cov(), c.corr()), ([[1, 2]],)),
+    "Covariance, pairwise": Case(
+        lambda: stk.Covariance("omit"),
+        lambda rng, rows: skewed_rows(rng, rows, missing=0.2),
+        lambda c: (c.mean(), c.cov(), c.corr()),
+        refused=([[1, 2]],),
+        counts_rows=False,
+    ),
     "Counts": Case(
         stk.Counts,
         lambda rng, rows: (rng.integers(40, size=rows).astype(str),),
@@ -83,7 +107,7 @@ def test_merged_equals_streamed_equals_batch(case, data):
         assert streamed.update(*piece) is streamed
     for piece in reversed(pieces(data)):
         assert merged.merge(case.make().update(*piece)) is merged
-    assert batch.count == ROWS
+    assert not case.counts_rows or batch.count == ROWS
     assert_agree(results(case, streamed), results(case, batch))
     assert_agree(results(case, merged), results(case, batch))
 

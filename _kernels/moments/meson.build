@@ -1,1 +1,2 @@
-tiered_kernels += []
+tiered_kernels += ['moments/summarise', 'moments/comoments']
+plain_kernels += {'moments/states': []}

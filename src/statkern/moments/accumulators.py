@@ -1,0 +1,315 @@
+"""Moments and covariances of data that arrives in batches."""
+
+import threading
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+
+from statkern._kernels.moments.states import (
+    Stream,
+    comoments_of_view,
+    merge_comoments,
+    read_comoments,
+    read_summaries,
+    summarise_view,
+)
+from statkern.accumulator import Accumulator, state_array
+from statkern.input import (
+    Array,
+    Floats,
+    NanPolicy,
+    View,
+    as_array,
+    as_matrix,
+    batches_of,
+    check_integer,
+    check_nan_policy,
+    check_not_missing,
+    column_names,
+    is_stream,
+    view_of,
+)
+from statkern.input.tables import column_order
+from statkern.moments.pairs import weights_view
+from statkern.moments.reads import (
+    CORRELATION,
+    COVARIANCE,
+    FIELDS,
+    MEAN,
+    MomentReads,
+    Result,
+    WeightKind,
+    check_divisor,
+    counts_of,
+    field,
+    restored_summaries,
+    saved_summaries,
+    weight_sums_of,
+)
+
+# Summaries first. A state that is passed to `_take` becomes the accumulator's own.
+State: TypeAlias = tuple[Floats, ...]
+
+
+class _ColumnAccumulator(Accumulator):
+    """Takes batches and other accumulators, with columns matched by name where both sides have names."""
+
+    _OPTIONS: tuple[str, ...] = ("nan_policy",)
+
+    def __init__(self, nan_policy: NanPolicy) -> None:
+        self.nan_policy = check_nan_policy(nan_policy)
+        self.names: list[str] | None = None
+        self._lock = threading.Lock()
+
+    def _summarise(self, rows: Array, weights: View | None) -> State:
+        raise NotImplementedError
+
+    def _merge_state(self, state: State, order: list[int] | None, name: str) -> None:
+        raise NotImplementedError
+
+    def _copy_state(self) -> State | None:
+        raise NotImplementedError
+
+    def _summaries(self) -> Floats:
+        """One for each column."""
+        raise NotImplementedError
+
+    def _options(self) -> dict[str, Any]:
+        return {option: getattr(self, option) for option in self._OPTIONS}
+
+    def _take(self, state: State, names: list[str] | None, name: str) -> None:
+        with self._lock:
+            order = None
+            if names and self.names and names != self.names:
+                order = column_order(names, self.names, name)
+            self._merge_state(state, order, name)
+            self.names = self.names or names
+
+    def _take_rows(self, rows: Array, weights: object, names: list[str] | None, name: str) -> None:
+        row_weights = weights_view(weights, len(rows))
+        if rows.shape == (0,):
+            return
+        state = self._summarise(rows, row_weights)
+        if self.nan_policy == "raise" and np.isnan(field(state[0], "lowest")).any():
+            check_not_missing(rows, name)
+        self._take(state, names, name)
+
+    def _push_checked(self, value: object) -> None:
+        row = as_array(value, "value")
+        if row.ndim > 1:
+            raise ValueError(f"value must be one observation, but has shape {row.shape}: use update")
+        self._take_rows(row.reshape(1, *row.shape), None, None, "value")
+
+    def update(self, batch: object, weights: object = None) -> Self:
+        """Take in a batch of rows, and return this accumulator.
+
+        Parameters
+        ----------
+        batch : array_like, table, Arrow stream or iterator of batches
+            A row for each observation. A table's columns are matched to earlier tables' by name.
+        weights : array_like, optional
+            One for each row, finite and not negative. Zero removes the row.
+        """
+        if is_stream(batch):
+            if weights is not None:
+                raise ValueError("weights cannot go with a stream: update with each batch and its weights")
+            part = type(self)(**self._options())
+            for piece in batches_of(batch):
+                part.update(piece)
+            return self.merge(part)
+        rows = as_array(batch, "batch")
+        self._take_rows(rows if rows.ndim else rows.reshape(1), weights, column_names(batch), "batch")
+        return self
+
+    def merge(self, other: Self) -> Self:
+        """Take in the rows that `other` has seen, and return this accumulator. Their options must agree."""
+        self._check_mergeable(other, *self._OPTIONS)
+        if (state := other._copy_state()) is not None:
+            self._take(state, other.names and list(other.names), "other")
+        return self
+
+    def _counted(self) -> Floats:
+        summaries = self._summaries()
+        return summaries if summaries.ndim == 1 or self.nan_policy == "omit" else summaries[0]
+
+    @property
+    def count(self) -> Any:
+        """The rows taken in, but for those of weight 0. With "omit", the values present in each column."""
+        return counts_of(self._counted())
+
+    @property
+    def weight_sum(self) -> Any:
+        """The total weight of the rows that `count` counts."""
+        return weight_sums_of(self._counted())
+
+    def __repr__(self) -> str:
+        options = ", ".join(f"{option}={value!r}" for option, value in self._options().items())
+        return f"<{type(self).__name__}({options}) of {self.count} rows>"
+
+    def _saved(self, state: State | None) -> dict[str, Any]:
+        summaries = None if state is None else saved_summaries(state[0])
+        return self._options() | {"names": self.names and list(self.names), "summaries": summaries}
+
+    def _restore(self, saved: dict[str, Any], state: State | None) -> None:
+        names = saved.get("names")
+        if names is not None and not (
+            isinstance(names, list)
+            and all(isinstance(name, str) for name in names)
+            and state is not None
+            and state[0].shape[:-1][:1] == (len(names),)
+        ):
+            raise ValueError("the state's 'names' must be a list with a name for each column")
+        type(self).__init__(self, **{option: saved.get(option) for option in self._OPTIONS})  # type: ignore[arg-type]
+        if state is not None:
+            self._take(state, names and list(names), "state")
+
+
+def _check_same_columns(ours: tuple[int, ...], theirs: tuple[int, ...], name: str) -> None:
+    if ours != theirs:
+        now, before = (f"{shape[0]} columns" if shape else "single values" for shape in (theirs, ours))
+        raise ValueError(f"{name} has {now}, but the earlier data had {before}")
+
+
+class Moments(Stream, MomentReads, _ColumnAccumulator):
+    """The count, mean, variance and range of a 1-D stream, or of each column of a 2-D one.
+
+    Parameters
+    ----------
+    order : {2, 4}
+        4 also keeps what `skew` and `kurtosis` need.
+    nan_policy : {"propagate", "omit", "raise"}
+        What a missing value (NaN, None, null or masked) does.
+
+    Attributes
+    ----------
+    names : list of str or None
+        The columns' names, once a table has given them.
+    """
+
+    _OPTIONS = ("order", "nan_policy")
+
+    def __init__(self, order: int = 2, nan_policy: NanPolicy = "propagate") -> None:
+        if check_integer(order, "order") not in (2, 4):
+            raise ValueError(f"order must be 2 or 4, not {order}")
+        _ColumnAccumulator.__init__(self, nan_policy)
+        self.order = int(order)
+        self._restart(nan_policy == "omit", order == 4, nan_policy == "raise")
+
+    def _summarise(self, rows: Array, weights: View | None) -> State:
+        if rows.ndim > 2 or rows.shape[1:] == (0,):
+            raise ValueError(
+                f"batch must be 1-D, or 2-D with at least one column, but has shape {rows.shape}"
+            )
+        summaries = summarise_view(view_of(rows), weights, self.nan_policy == "omit", self.order == 4)
+        return (summaries[0] if rows.ndim == 1 else summaries,)
+
+    def _merge_state(self, state: State, order: list[int] | None, name: str) -> None:
+        (summaries,) = state
+        _check_same_columns((self._shape() or summaries.shape)[:-1], summaries.shape[:-1], name)
+        self._absorb(summaries if order is None else summaries[order])
+
+    def _copy_state(self) -> State | None:
+        summaries = self._snapshot()
+        return None if summaries is None else (summaries,)
+
+    def _summaries(self) -> Floats:
+        summaries = self._snapshot()
+        return np.zeros(len(FIELDS)) if summaries is None else summaries
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = self._copy_state()
+        return self._saved(state) | {"columns": len(state[0]) if state and state[0].ndim == 2 else None}
+
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        columns = saved.get("columns")
+        shape = () if columns is None else (check_integer(columns, "the state's 'columns'", 1),)
+        summaries = saved.get("summaries")
+        self._restore(saved, None if summaries is None else (restored_summaries(summaries, shape),))
+
+
+class Covariance(_ColumnAccumulator):
+    """The means, covariance matrix and correlation matrix of a stream of rows.
+
+    Parameters
+    ----------
+    nan_policy : {"propagate", "omit", "raise"}
+        With "omit", each pair of columns uses the rows that have both, and the state is 14 times as large.
+
+    Attributes
+    ----------
+    names : list of str or None
+        The columns' names, once a table has given them.
+    """
+
+    def __init__(self, nan_policy: NanPolicy = "propagate") -> None:
+        super().__init__(nan_policy)
+        # Summaries of each column, or with "omit" of each column beside each other; and the co-moments.
+        self._state: State | None = None
+
+    def _summarise(self, rows: Array, weights: View | None) -> State:
+        return comoments_of_view(view_of(as_matrix(rows, "batch")), weights, self.nan_policy == "omit")
+
+    def _merge_state(self, state: State, order: list[int] | None, name: str) -> None:
+        if self._state is None:
+            self._state = state
+            return
+        _check_same_columns(self._state[1].shape[:1], state[1].shape[:1], name)
+        if order is not None:
+            cells = np.ix_(order, order)
+            state = state[0][order] if state[0].ndim == 2 else state[0][cells], state[1][cells]
+        merge_comoments(*self._state, *map(np.ascontiguousarray, state))
+
+    def _copy_state(self) -> State | None:
+        with self._lock:
+            return self._state and tuple(part.copy() for part in self._state)
+
+    def _summaries(self) -> Floats:
+        with self._lock:
+            if self._state is None:
+                return np.zeros(len(FIELDS))
+            summaries = self._state[0]
+            return (summaries if summaries.ndim == 2 else summaries.diagonal().T).copy()
+
+    def _read(self, statistic: int, ddof: float, reliability: bool) -> Result:
+        if self._state is None:
+            return np.float64("nan")
+        summaries, comoments = self._state
+        return read_comoments(summaries, comoments, statistic, ddof, reliability, np.empty_like(comoments))
+
+    def push(self, value: object, /) -> None:
+        """Take in one row."""
+        self._push_checked(value)
+
+    @property
+    def pair_counts(self) -> Any:
+        """For each pair of columns, the rows that its covariance rests on."""
+        with self._lock:
+            if self._state is None:
+                return 0
+            return np.broadcast_to(counts_of(self._state[0]), self._state[1].shape).copy()
+
+    def mean(self) -> Result:
+        """Each column's mean, over all the values that it has."""
+        return read_summaries(self._summaries(), MEAN, 0, False)
+
+    def cov(self, ddof: float = 1, *, weight_kind: WeightKind = "frequency") -> Result:
+        """The covariance matrix, as `statkern.cov` gives it. One NaN if no batch has given the shape."""
+        return self._read(COVARIANCE, *check_divisor(ddof, weight_kind))
+
+    def corr(self) -> Result:
+        """Pearson's correlation matrix, as `statkern.corr` gives it."""
+        return self._read(CORRELATION, 1, False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = self._copy_state()
+        return self._saved(state) | {"comoments": state and state[1]}
+
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        state = None
+        if saved.get("summaries") is not None:
+            columns = len(state_array(saved, "comoments", np.float64, (None, None)))
+            check_integer(columns, "the state's number of columns", 1)
+            shape = (columns, columns) if saved.get("nan_policy") == "omit" else (columns,)
+            comoments = state_array(saved, "comoments", np.float64, (columns, columns))
+            state = restored_summaries(saved["summaries"], shape), comoments
+        self._restore(saved, state)

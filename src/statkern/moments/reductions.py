@@ -1,0 +1,235 @@
+"""One statistic of an array, along any axes."""
+
+from typing import TypeAlias
+
+import numpy as np
+
+from statkern._kernels.moments.states import (
+    merge_summaries,
+    read_quickly,
+    read_summaries,
+    read_view,
+    summarise_view,
+)
+from statkern.input import (
+    Array,
+    NanPolicy,
+    View,
+    as_array,
+    broadcast_pair,
+    check_integer,
+    check_nan_policy,
+    check_non_negative,
+    check_not_missing,
+    view_of,
+)
+from statkern.moments.reads import (
+    DEVIATION,
+    FIELDS,
+    KURTOSIS,
+    MEAN,
+    SKEW,
+    STANDARD_ERROR,
+    VARIANCE,
+    Result,
+    WeightKind,
+    check_divisor,
+)
+
+Axis: TypeAlias = int | tuple[int, ...] | None
+
+
+def _reduced_axes(axis: Axis, ndim: int) -> list[int]:
+    if axis is None:
+        return list(range(ndim))
+    axes = [check_integer(each, "axis") for each in (axis if isinstance(axis, tuple | list) else (axis,))]
+    for each in axes:
+        if not -ndim <= each < ndim:
+            raise np.exceptions.AxisError(each, ndim, "x")
+    axes = [each % ndim for each in axes]
+    if len(set(axes)) < len(axes):
+        raise ValueError(f"axis names an axis twice: {axis}")
+    return axes
+
+
+def _weights_view(value: object, x: Array, axes: list[int], kept: list[int]) -> View:
+    """Weights as one column that all of x's columns share, or as a column for each."""
+    weights = as_array(value, "weights")
+    reduced = tuple(x.shape[each] for each in axes)
+    for_rows = not kept and x.ndim > 1 and weights.shape == (x.shape[axes[0]],)
+    if weights.shape not in (x.shape, reduced) and not for_rows:
+        shapes = " or ".join(map(str, dict.fromkeys([reduced, x.shape])))
+        raise ValueError(f"weights must have shape {shapes}, but has shape {weights.shape}")
+    check_non_negative(weights, "weights")
+    if for_rows:
+        column = weights.reshape(-1, *[1] * (x.ndim - 1))
+        weights = broadcast_pair(column, np.broadcast_to(0, reduced), "weights", "x")[0]
+    elif weights.shape == x.shape:
+        weights = weights.transpose(axes + kept)
+    return view_of(weights, len(axes))
+
+
+def _reduce(
+    value: object,
+    statistic: int,
+    axis: Axis,
+    ddof: float,
+    weights: object,
+    weight_kind: WeightKind,
+    nan_policy: NanPolicy,
+    keepdims: bool,
+) -> Result:
+    omit = check_nan_policy(nan_policy) == "omit"
+    divisor = check_divisor(ddof, weight_kind)
+    x = as_array(value, "x")
+    axes = _reduced_axes(axis, x.ndim)
+    kept = [each for each in range(x.ndim) if each not in axes]
+    if len(axes) > 1 and not kept and weights is None and not isinstance(x, np.ndarray):
+        # A table is fastest a column at a time.
+        total = np.zeros(len(FIELDS))
+        merge_summaries(total, summarise_view(view_of(x), None, omit, statistic in (SKEW, KURTOSIS)))
+        result = np.array(read_summaries(total, statistic, *divisor))
+    else:
+        if len(axes) > 1 and weights is None:
+            axes.sort(key=lambda each: -abs(x.strides[each]))
+        row_weights = None if weights is None else _weights_view(weights, x, axes, kept)
+        view = view_of(x.transpose(axes + kept) if x.ndim > 1 else x, len(axes))
+        result = read_view(view, row_weights, omit, statistic, *divisor)
+    if nan_policy == "raise" and np.isnan(result).any():
+        check_not_missing(x, "x")
+    if keepdims:
+        return result.reshape([extent if each in kept else 1 for each, extent in enumerate(x.shape)])
+    return result.reshape([x.shape[each] for each in kept])[()]
+
+
+def mean(
+    x: object,
+    axis: Axis = None,
+    *,
+    weights: object = None,
+    nan_policy: NanPolicy = "propagate",
+    keepdims: bool = False,
+) -> Result:
+    """The arithmetic mean. The parameters and the result are those of `var`."""
+    result = read_quickly(x, MEAN, axis, 0, weights, "frequency", nan_policy, keepdims)
+    if result is None:
+        return _reduce(x, MEAN, axis, 0, weights, "frequency", nan_policy, keepdims)
+    return result
+
+
+def var(
+    x: object,
+    axis: Axis = None,
+    *,
+    ddof: float = 0,
+    weights: object = None,
+    weight_kind: WeightKind = "frequency",
+    nan_policy: NanPolicy = "propagate",
+    keepdims: bool = False,
+) -> Result:
+    """The variance: the sum of squared deviations from the mean, over n - ddof.
+
+    Parameters
+    ----------
+    x : array_like or table
+        Real numbers.
+    axis : int, tuple of int or None
+        The axes to reduce. None is all of them.
+    ddof : float
+        0 for the variance of the data itself, 1 for the unbiased estimate of its population's.
+    weights : array_like, optional
+        Finite and not negative, in the shape of `x` or of the reduced axes. Zero removes a value.
+    weight_kind : {"frequency", "reliability"}
+        A frequency counts a value that many times. Reliabilities matter only in proportion, and make
+        the divisor ``sum(w) - ddof * sum(w**2) / sum(w)``.
+    nan_policy : {"propagate", "omit", "raise"}
+        What a missing value (NaN, None, null or masked) does.
+    keepdims : bool
+        Whether the reduced axes stay, with length 1.
+
+    Returns
+    -------
+    float64 or ndarray of float64
+        Exactly 0 for constant data, and NaN where there is too little.
+    """
+    result = read_quickly(x, VARIANCE, axis, ddof, weights, weight_kind, nan_policy, keepdims)
+    if result is None:
+        return _reduce(x, VARIANCE, axis, ddof, weights, weight_kind, nan_policy, keepdims)
+    return result
+
+
+def std(
+    x: object,
+    axis: Axis = None,
+    *,
+    ddof: float = 0,
+    weights: object = None,
+    weight_kind: WeightKind = "frequency",
+    nan_policy: NanPolicy = "propagate",
+    keepdims: bool = False,
+) -> Result:
+    """The standard deviation, right even where the variance overflows or underflows. See `var`."""
+    result = read_quickly(x, DEVIATION, axis, ddof, weights, weight_kind, nan_policy, keepdims)
+    if result is None:
+        return _reduce(x, DEVIATION, axis, ddof, weights, weight_kind, nan_policy, keepdims)
+    return result
+
+
+def sem(
+    x: object,
+    axis: Axis = 0,
+    *,
+    ddof: float = 1,
+    weights: object = None,
+    weight_kind: WeightKind = "frequency",
+    nan_policy: NanPolicy = "propagate",
+    keepdims: bool = False,
+) -> Result:
+    """The standard error of the mean, ``std / sqrt(n)``. See `var`.
+
+    With frequency weights n is ``sum(w)``, and with reliability weights ``sum(w)**2 / sum(w**2)``.
+    """
+    result = read_quickly(x, STANDARD_ERROR, axis, ddof, weights, weight_kind, nan_policy, keepdims)
+    if result is None:
+        return _reduce(x, STANDARD_ERROR, axis, ddof, weights, weight_kind, nan_policy, keepdims)
+    return result
+
+
+def skew(
+    x: object,
+    axis: Axis = 0,
+    *,
+    bias: bool = True,
+    weights: object = None,
+    weight_kind: WeightKind = "frequency",
+    nan_policy: NanPolicy = "propagate",
+    keepdims: bool = False,
+) -> Result:
+    """The skewness ``m3 / m2**1.5``, which is NaN for constant data. See `var`.
+
+    ``bias=False`` corrects for the sample's size n (as in `sem`), and needs n > 2.
+    """
+    call = (x, SKEW, axis, 0 if bias else 1, weights, weight_kind, nan_policy, keepdims)
+    result = read_quickly(*call)
+    return _reduce(*call) if result is None else result
+
+
+def kurtosis(
+    x: object,
+    axis: Axis = 0,
+    *,
+    fisher: bool = True,
+    bias: bool = True,
+    weights: object = None,
+    weight_kind: WeightKind = "frequency",
+    nan_policy: NanPolicy = "propagate",
+    keepdims: bool = False,
+) -> Result:
+    """The excess kurtosis ``m4 / m2**2 - 3``, which is NaN for constant data. See `var`.
+
+    ``bias=False`` corrects for the sample's size n (as in `sem`), and needs n > 3. ``fisher=False`` adds 3.
+    """
+    call = (x, KURTOSIS, axis, 0 if bias else 1, weights, weight_kind, nan_policy, keepdims)
+    result = read_quickly(*call)
+    excess = _reduce(*call) if result is None else result
+    return excess if fisher else excess + 3

@@ -1,0 +1,223 @@
+import math
+import statistics
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+import scipy.stats
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+
+import statkern as stk
+from statkern.reference import moments as oracle
+from tests.support import REAL_DTYPES, assert_same_bits_on_any_thread_count, in_chunks, layouts
+
+NAMES = ["mean", "var", "std", "sem", "skew", "kurtosis"]
+NAN, INF = math.nan, math.inf
+close = partial(assert_allclose, rtol=1e-13)
+
+
+def as_columns(x):
+    """Two copies side by side, so that the kernel gives each a lane."""
+    return np.column_stack([x, x])
+
+
+def assert_matches_oracle(x, names=NAMES, weights=None, **options):
+    for name in names:
+        plain_weights = None if weights is None else np.asarray(weights).tolist()
+        expected = getattr(oracle, name)(np.asarray(x).tolist(), weights=plain_weights, **options)
+        policy = "omit" if np.isnan(x).any() else "propagate"
+        slack = 1e-13 if name in ("skew", "kurtosis") else 1e-16 * np.nanmax(np.abs(x)) * (name == "mean")
+        for data in (x, as_columns(x)):
+            result = getattr(stk, name)(data, 0, weights=weights, nan_policy=policy, **options)
+            close(result, expected, atol=slack + 1e-322, err_msg=name)
+
+
+@pytest.mark.any_tier
+def test_oracle_agrees_with_exact_arithmetic_and_scipy():
+    x = np.random.default_rng(0).gamma(2, size=30).tolist()
+    assert (oracle.mean(x), oracle.var(x, 1), oracle.std(x)) == (
+        statistics.mean(x),
+        statistics.variance(x),
+        statistics.pstdev(x),
+    )
+    close(oracle.sem(x), scipy.stats.sem(x))
+    for bias in (True, False):
+        close(oracle.skew(x, bias), scipy.stats.skew(x, bias=bias))
+        close(oracle.kurtosis(x, bias), scipy.stats.kurtosis(x, bias=bias))
+    close(oracle.var(x, 1, x, "reliability"), np.cov(x, aweights=x))
+    close(oracle.cov(x, x[::-1]), statistics.covariance(x, x[::-1]))
+    close(oracle.corr(x, x[::-1]), statistics.correlation(x, x[::-1]))
+
+
+@pytest.mark.parametrize("size", [1, 2, 3, 7, 8, 9, 15, 17, 31, 32, 33, 65, 256, 257, 289])
+def test_sizes_around_vectors_and_sweeps(size):
+    rng = np.random.default_rng(size)
+    x = rng.gamma(2, size=size) + 100
+    assert_matches_oracle(x)
+    x[1::3] = NAN
+    assert_matches_oracle(x, ["mean", "var", "skew"])
+    assert_matches_oracle(x, ["sem", "kurtosis"], rng.integers(3, size=size) / 4, weight_kind="reliability")
+
+
+@pytest.mark.parametrize("size", [2047, 2048, 2049, 4097])
+def test_sizes_around_blocks_on_sorted_data_far_from_zero(size):
+    x = 1e9 + np.sort(np.random.default_rng(size).gamma(2, size=size))
+    assert_matches_oracle(x, ["var", "kurtosis"])
+
+
+@given(
+    st.lists(st.tuples(st.integers(-1000, 1000), st.sampled_from([0, 1e-9, 0.3, 1, 7e5])), min_size=1),
+    st.sampled_from([0, 1e3, 1e15]),
+    st.sampled_from([1e-300, 1e-100, 0.1, 1e100, 1e290]),
+    st.sampled_from([1e-290, 1, 1e290]),
+)
+def test_any_offset_scale_and_unit_of_weight(rows, offset, scale, unit):
+    values, weights = np.array(rows).T
+    x = (values + offset) * scale
+    assert_matches_oracle(x, ["mean", "std", "skew"])
+    assert_matches_oracle(x, ["std", "sem"], weights * unit, ddof=1, weight_kind="reliability")
+
+
+@pytest.mark.parametrize(
+    ("name", "x", "options", "expected"),
+    [
+        ("var", 1e9 + np.array([1, 2, 4]), {"ddof": 1}, 7 / 3),
+        ("var", 1e15 + np.array([0, 1, 1]), {"ddof": 1}, 1 / 3),
+        ("var", 1700000000000000000 + np.array([1, 2, 3]), {"ddof": 1}, 1),
+        ("var", np.uint64(2**64 - 4) + np.uint64([1, 2, 3]), {"ddof": 1}, 1),
+        ("var", np.float16([-10, 10] * 500), {}, 100),
+        ("std", 1e-170 * np.array([1, 2, 4]), {"ddof": 1}, 1.5275252316519466e-170),
+        ("std", [-1.7e308, 1.7e308], {}, 1.7e308),
+        ("mean", [1.7e308, 1.7e308, 1.1e308], {}, 1.5e308),
+        ("var", [1, 2, 4], {"ddof": 1, "weights": [0.1, 0.1, 0.2], "weight_kind": "reliability"}, 2.7),
+        ("var", [1, 2], {"ddof": 1, "weights": [1e30, 1], "weight_kind": "reliability"}, 0.5),
+        ("var", [1, NAN, INF, 3], {"weights": [1, 0, 0, 1]}, 1),
+        ("mean", [4, 3, 1, 6, 1, 7], {}, 11 / 3),
+        ("var", [4, 3, 1, 6, 1, 7], {}, 47 / 9),
+        ("var", range(1, 7), {}, 35 / 12),
+        ("mean", [1, INF], {}, INF),
+        ("mean", [-INF, 1, INF], {}, NAN),
+        ("mean", [NAN, INF], {}, NAN),
+        ("var", [1, INF], {}, NAN),
+        ("mean", [], {}, NAN),
+        ("mean", [NAN], {"nan_policy": "omit"}, NAN),
+        ("mean", [1, 2], {"weights": [0, 0]}, NAN),
+        ("var", [5], {"ddof": 1}, NAN),
+        ("skew", [0.1] * 5, {}, NAN),
+        ("skew", [1, 2], {"bias": False}, NAN),
+        ("kurtosis", [1, 2, 4], {"bias": False}, NAN),
+        ("kurtosis", [0, 1], {"fisher": False}, 1),
+    ],
+)
+def test_hard_cases(name, x, options, expected):
+    close(getattr(stk, name)(x, **options), expected, rtol=1e-15)
+    close(getattr(stk, name)(as_columns(x), 0, **options), [expected] * 2, rtol=1e-15)
+
+
+@pytest.mark.parametrize("axis", [None, 0, 1])
+def test_constant_data_has_its_value_as_mean_and_no_variance(axis):
+    x = np.full((1000, 1000), 0.1, np.float32)
+    assert np.all(stk.mean(x, axis) == 0.10000000149011612)
+    assert np.all(stk.var(x, axis) == 0)
+    assert np.all(stk.var(x[:300].astype(float) / 3, 0, weights=np.linspace(0, 1, 300)) == 0)
+
+
+def test_means_of_integers_are_correctly_rounded():
+    x = np.random.default_rng(0).integers(-50, 50, (9001, 40)) + np.arange(40) ** 3
+    for data in (x, np.asfortranarray(x)):
+        assert_array_equal(stk.mean(data, 0), x.sum(0) / len(x))
+    assert stk.mean(np.arange(-300_000, 300_001)) == 0
+
+
+def test_blocks_of_very_different_sizes():
+    assert_matches_oracle(np.repeat([0, 1e-200, 3e-200], 2100), ["mean", "std"])
+    assert_matches_oracle(np.repeat([1e200, 1, -1e250], 2100), ["mean", "std"])
+    assert_matches_oracle(np.repeat([1.7e18, 5, -1.7e18], 2100).astype(np.int64) + np.arange(6300), ["var"])
+    assert_matches_oracle(1700000000000000100 + np.arange(4500) % 3, ["var", "skew"])
+    close(stk.mean(np.r_[1e10, np.full(10**6, 0.1)]), (1e10 + 1e5) / (10**6 + 1), rtol=1e-14)
+
+
+@pytest.mark.parametrize("axis", [None, 0, 1, -1, (0, 2), (2, 1), (), (0, 1, 2)])
+@pytest.mark.parametrize("keepdims", [False, True])
+def test_axes_in_every_layout(axis, keepdims):
+    rng = np.random.default_rng(0)
+    x, weights = rng.normal(5, size=(2, 30, 9, 11)) ** 2
+    for array in layouts(x).values():
+        result = stk.var(array, axis, keepdims=keepdims)
+        assert_allclose(result, np.var(x, axis, keepdims=keepdims), rtol=1e-13, strict=True)
+        close(stk.mean(array, axis, weights=weights), np.average(x, axis, weights))
+
+
+@pytest.mark.parametrize("shape", [(300, 255), (300, 257), (5, 3000), (70_000, 5), (3000, 520), (3, 0)])
+@pytest.mark.parametrize("order", "CF")
+def test_columns_across_panels_and_tasks(shape, order):
+    rng = np.random.default_rng(0)
+    x, weights = np.asarray(rng.normal(np.arange(shape[1]), size=shape), order=order), rng.random(shape[0])
+    close(stk.var(x, 0), x.var(0), rtol=1e-12)
+    close(stk.mean(x, 0, weights=weights), weights @ x / weights.sum(), atol=1e-14)
+
+
+@pytest.mark.parametrize("dtype", REAL_DTYPES)
+def test_dtypes(dtype):
+    x = np.random.default_rng(0).integers(100, size=(70, 9)).astype(dtype)
+    for axis in (None, 0, 1):
+        assert_array_equal(stk.var(x, axis), stk.var(x.astype(float), axis), strict=True)
+
+
+def test_missing_values_however_they_are_held():
+    values, missing = np.arange(40.0) ** 2, np.arange(40) % 7 == 3
+    holders = [
+        np.where(missing, NAN, values),
+        np.where(missing, None, values).tolist(),
+        np.ma.array(values, mask=missing),
+        pd.Series(values, dtype="Int64").mask(missing),
+        in_chunks(pa.array(values, mask=missing)),
+    ]
+    for x in holders:
+        assert np.isnan(stk.mean(x))
+        close(stk.var(x, nan_policy="omit"), values[~missing].var())
+        with pytest.raises(ValueError, match=r"x must be complete.*index 3"):
+            stk.var(x, nan_policy="raise")
+
+
+@pytest.mark.parametrize("axis", [None, 0, 1])
+def test_tables(axis):
+    x = np.random.default_rng(0).integers(100, size=(50, 3))
+    table = pa.table({"a": x[:, 0], "b": x[:, 1].astype("f4"), "c": in_chunks(pa.array(x[:, 2]))})
+    close(stk.var(table, axis), x.var(axis))
+    weights = np.arange(1, 4 if axis == 1 else 51)
+    close(stk.mean(table, axis, weights=weights), np.repeat(x, weights, axis or 0).mean(axis))
+
+
+def test_same_bits_on_any_thread_count():
+    x = np.random.default_rng(0).normal(3, size=(200_000, 6))
+    assert_same_bits_on_any_thread_count(
+        lambda: (stk.var(x), stk.kurtosis(x), stk.var(x, 1), stk.std(x, 0, weights=x[:, 0] ** 2))
+    )
+
+
+@pytest.mark.any_tier
+@pytest.mark.parametrize(
+    ("options", "error", "message"),
+    [
+        ({"x": ["a"]}, TypeError, "x must hold real numbers"),
+        ({"x": [1j]}, ValueError, "x must hold real numbers"),
+        ({"axis": 1}, ValueError, "x: axis 1 is out of bounds"),
+        ({"axis": (0, -1)}, ValueError, "axis names an axis twice"),
+        ({"axis": 0.0}, TypeError, "axis must be an integer"),
+        ({"ddof": "1"}, TypeError, "ddof must be a real number"),
+        ({"ddof": NAN}, ValueError, "ddof must be"),
+        ({"weights": [1, 2]}, ValueError, r"weights must have shape \(3,\)"),
+        ({"weights": [1, -2, 1]}, ValueError, "weights must be finite and not negative"),
+        ({"weights": [1, NAN, 1]}, ValueError, "weights must be finite"),
+        ({"weight_kind": "analytic"}, ValueError, "weight_kind must be one of"),
+        ({"nan_policy": "skip"}, ValueError, "nan_policy must be one of"),
+    ],
+)
+def test_bad_input(options, error, message):
+    with pytest.raises(error, match=message):
+        stk.var(**{"x": np.arange(3.0)} | options)
