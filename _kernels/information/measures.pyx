@@ -4,6 +4,8 @@ Long distributions are read one at a time, a vector of outcomes at once. Short o
 side by side, one to a lane. A panel is the columns that are read together.
 """
 
+cimport numpy as cnp
+from cpython.ref cimport PyObject
 from libc.float cimport DBL_MAX, DBL_MIN
 from libc.math cimport INFINITY, M_LN2, NAN
 from libc.stdlib cimport free
@@ -18,6 +20,13 @@ from statkern._kernels.simd.vector cimport (
     minimum, mul_add, prefetch, product_error, select, splat, splat_bits, split_exponent, store_first,
     sum_lanes, to_bits,
 )
+
+cnp.import_array()
+
+cdef extern from "numpy/arrayobject.h":
+    object make_scalar "PyArray_Scalar"(void* data, cnp.dtype dtype, PyObject* base)
+
+cdef cnp.dtype FLOAT64_DTYPE = cnp.PyArray_DescrFromType(cnp.NPY_DOUBLE)
 
 cdef enum:
     SERIES_VALUES = 1024
@@ -60,6 +69,20 @@ cdef inline void span_series(Strip* strip, int64_t count) noexcept nogil:
     strip.full, strip.short_lanes = count // LANES, count % LANES
 
 
+cdef inline Ahead look_ahead(const Job* job, const Matrix* matrix, int64_t row,
+                             int64_t column) noexcept nogil:
+    """What the strip after the one at this cell will read."""
+    if matrix == NULL or not matrix.values.direct:
+        return Ahead(<const char*>job, 0)
+    cdef int64_t down = matrix.values.rows.stride[0], across = matrix.values.columns.stride[0]
+    cdef const char* cell = matrix.values.data + row * down + column * across
+    if not job.side_by_side:
+        return Ahead(cell + job.height * down, LANES * down)
+    if matrix.rows > job.height:
+        return Ahead(cell + job.height * down, down)
+    return Ahead(cell + job.width * across, LANES * down if matrix.by_columns else down)
+
+
 cdef inline bint add_strip(Measure measure, Strip strip, const Scales* scales, Tally* tally) noexcept nogil:
     if scales == NULL:
         return add_entropy(strip, tally) if measure == ENTROPY else add_totals(strip, tally)
@@ -88,12 +111,16 @@ cdef void sweep(Job* job, int64_t panel, int64_t row, int64_t stop, const Scales
                 strip.p, strip.q = space.p + k * LANES, space.q + k * LANES
                 strip.short_lanes = columns - k * LANES
                 strip.full = rows if strip.short_lanes >= LANES else 0
+                strip.p_ahead = look_ahead(job, job.p, row, column + k * LANES)
+                strip.q_ahead = look_ahead(job, job.q, row, column + k * LANES)
                 valid &= add_strip(job.measure, strip, scales + k if scales else NULL, tallies + k)
         else:
             span_series(&strip, rows)
             strip.p = load_series(job.p, column, row, rows, space.p)
             if job.q:
                 strip.q = load_series(job.q, column, row, rows, space.q)
+            strip.p_ahead = look_ahead(job, job.p, row, column)
+            strip.q_ahead = look_ahead(job, job.q, row, column)
             valid &= add_strip(job.measure, strip, scales, tallies)
         row += rows
         tiles += 1
@@ -194,6 +221,7 @@ cdef bint sweep_packed(Measure measure, const double* p, const double* q, int64_
     cdef Strip strip
     cdef int64_t row = 0
     cdef bint valid = True
+    strip.p_ahead = strip.q_ahead = Ahead(<const char*>p, 0)
     memset(tally, 0, sizeof(Tally))
     while row < count:
         span_series(&strip, min(count - row, SERIES_VALUES))
@@ -213,6 +241,25 @@ cdef double measure_packed(Measure measure, const double* p, const double* q, in
         set_scales(&tally, &scales)
         sweep_packed(measure, p, q, count, &scales, &tally)
     return lane(in_nats(measure, &tally, &scales), 0)
+
+
+cdef int64_t packed_length(object value) noexcept:
+    """The length of a plain, packed float64 vector; -1 for anything else."""
+    if not cnp.PyArray_CheckExact(value):
+        return -1
+    cdef cnp.ndarray array = <cnp.ndarray>value
+    if cnp.PyArray_NDIM(array) == 1 and cnp.PyArray_TYPE(array) == cnp.NPY_DOUBLE:
+        return cnp.PyArray_DIM(array, 0) if cnp.PyArray_ISCARRAY_RO(array) else -1
+    return -1
+
+
+def evaluate_small(int kind, p, q, double unit):
+    """A short cut for small float64 vectors. None for other input, and where the result would be NaN."""
+    cdef int64_t count = packed_length(p)
+    if not 0 < count <= TASK_VALUES or (q is not None and packed_length(q) != count):
+        return None
+    cdef double value = measure_packed(<Measure>kind, <double*>address(p), <double*>address(q), count) / unit
+    return make_scalar(&value, FLOAT64_DTYPE, NULL) if value == value else None
 
 
 def evaluate(int kind, View p not None, View q, bint omit_missing, double unit, out):

@@ -4,9 +4,15 @@
 cdef extern from * nogil:
     const double SHRINK "0x1p-64"  # no sum of shrunk values overflows
 
+# Input that is read next, to be fetched during the arithmetic: `step` bytes for each vector.
+cdef struct Ahead:
+    const char* data
+    int64_t step
+
 cdef struct Strip:
     const double* p
     const double* q
+    Ahead p_ahead, q_ahead
     int64_t step         # values from one vector to the next
     int64_t count, full  # vectors in all, and those before the first short one
     int64_t short_lanes
@@ -35,6 +41,11 @@ cdef struct Scales:
 cdef inline f64v read(const Strip* strip, const double* values, int64_t i) noexcept nogil:
     values += i * strip.step
     return load(values) if i < strip.full else load_first(values, strip.short_lanes)
+
+
+cdef inline void fetch_ahead(const Strip* strip, int64_t i) noexcept nogil:
+    prefetch(strip.p_ahead.data + i * strip.p_ahead.step)
+    prefetch(strip.q_ahead.data + i * strip.q_ahead.step)
 
 
 cdef inline void read_pair(const Strip* strip, int64_t i, f64v* x, f64v* y) noexcept nogil:
@@ -88,7 +99,7 @@ cdef bint add_entropy(Strip strip, Tally* tally) noexcept nogil:
     scale = unit_scale(peak)
     inverse = splat(1.0) / (peak * scale)
     for i in range(strip.count):
-        prefetch(strip.p + i * strip.step + SERIES_VALUES)
+        prefetch(strip.p_ahead.data + i * strip.p_ahead.step)
         x = read(&strip, strip.p, i)
         top = equal(x, peak)
         y = select(top, splat(0.0), x * scale * inverse)
@@ -113,6 +124,7 @@ cdef bint add_totals(Strip strip, Tally* tally) noexcept nogil:
     cdef f64v p_sum = lowest, q_sum = lowest, p_shrunk = lowest, q_shrunk = lowest
     cdef int64_t i
     for i in range(strip.count):
+        fetch_ahead(&strip, i)
         read_pair(&strip, i, &x, &y)
         # A NaN beside a bad value must not hide it.
         lowest = minimum(minimum(x, minimum(y, splat(0.0))), lowest)
@@ -153,8 +165,7 @@ cdef void add_cross_entropy(Strip strip, const Scales* scales, Tally* tally) noe
     cdef mask major, rare
     cdef int64_t i
     for i in range(strip.count):
-        prefetch(strip.p + i * strip.step + SERIES_VALUES)
-        prefetch(strip.q + i * strip.step + SERIES_VALUES)
+        fetch_ahead(&strip, i)
         read_pair(&strip, i, &x, &y)
         a, share = x * scales.p, y * scales.q * inverse_total
         term = a * vector_log(one_if_zero(share))
@@ -187,8 +198,7 @@ cdef inline void add_divergence(Strip strip, const Scales* scales, Tally* tally,
     cdef mask rare
     cdef int64_t i
     for i in range(strip.count):
-        prefetch(strip.p + i * strip.step + SERIES_VALUES)
-        prefetch(strip.q + i * strip.step + SERIES_VALUES)
+        fetch_ahead(&strip, i)
         read_pair(&strip, i, &x, &y)
         p, q = x * scales.p, y * scales.q
         a, b = p * scales.q_total, q * scales.p_total

@@ -24,6 +24,7 @@ def assert_matches_oracle(name, p, q):
     """Both as one distribution and as one of many, which is another path through the kernel."""
     expected = call(reference, name, list(map(float, p)), list(map(float, q)))
     many = call(stk, name, *(np.tile(np.array(side, float)[:, None], 5) for side in (p, q)))
+    assert call(stk, name, p, q) == call(stk, name, p, q, nan_policy="omit")
     assert_allclose([call(stk, name, p, q), *many], expected, rtol=2e-14, atol=1e-305)
 
 
