@@ -53,6 +53,12 @@ CASES = {
         refused=([[1, 2]],),
         counts_rows=False,
     ),
+    "Histogram": Case(
+        lambda: stk.Histogram(12, (0.5, 6)),
+        lambda rng, rows: (np.where(rng.random(rows) < 0.1, np.nan, rng.gamma(2, size=rows)),),
+        lambda h: (h.counts, h.density(), h.below, h.above, h.missing),
+        refused=(["text"],),
+    ),
     "Counts": Case(
         stk.Counts,
         lambda rng, rows: (rng.integers(40, size=rows).astype(str),),

@@ -1,1 +1,1 @@
-tiered_kernels += []
+tiered_kernels += ['density/binning', 'density/gaussian_sum']

@@ -1,1 +1,6 @@
-__all__: list[str] = []
+"""Histograms and kernel density estimates."""
+
+from statkern.density.histograms import Histogram, histogram
+from statkern.density.kde import KDE
+
+__all__ = ["KDE", "Histogram", "histogram"]

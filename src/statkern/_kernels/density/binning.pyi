@@ -1,0 +1,9 @@
+from collections.abc import Sequence
+
+from statkern.input import Array, Floats, View
+
+def tally(values: View, weights: View | None, edges: Floats) -> Array: ...
+def spread(
+    values: View, weights: View | None, lowest: Floats, spacing: Floats, shape: Sequence[int]
+) -> Floats: ...
+def extent(values: View, column: int = 0) -> tuple[float, float, bool]: ...
