@@ -1,1 +1,1 @@
-tiered_kernels += []
+plain_kernels += {'coding/prefix_code': []}

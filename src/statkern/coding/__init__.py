@@ -1,1 +1,5 @@
-__all__: list[str] = []
+"""Optimal prefix codes."""
+
+from statkern.coding.huffman import HuffmanCode
+
+__all__ = ["HuffmanCode"]

@@ -1,0 +1,50 @@
+"""Builds Huffman codes, and writes and reads them.
+
+A word is a block of symbols, numbered by reading their indices as digits. Words are coded in chunks that
+each start on a byte, so that threads can share them. Bits run from the most significant down.
+"""
+
+import numpy as np
+
+from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memcpy
+
+from statkern._kernels.input.loader cimport UINT8, Matrix, View, address, load_series, packed_rows
+from statkern._kernels.runtime.pool cimport ceil_div, parallel_for
+
+cdef extern from * nogil:
+    uint64_t swap_bytes "__builtin_bswap64"(uint64_t bits)
+
+cdef enum:
+    CHUNK = 1 << 15
+    WINDOW_BITS = 56  # what one unaligned 64-bit access is sure to cover
+
+CHUNK_WORDS = CHUNK
+
+
+def huffman_lengths(ascending):
+    """The optimal code lengths for two or more float64 weights in ascending order.
+
+    Joined nodes are made in ascending order too, so the lightest node is at the front of one of two queues
+    (van Leeuwen, 1976). A tie goes to the leaf, which keeps the longest code as short as it can be.
+    """
+    cdef int64_t leaves = len(ascending), leaf = 0, joined = leaves, node, child
+    all_weights, links = np.concatenate([ascending, np.zeros(leaves - 1)]), np.zeros(2 * leaves - 1, np.int32)
+    cdef double* weights = <double*>address(all_weights)
+    cdef int32_t* link = <int32_t*>address(links)  # a node's parent, and later its depth
+    for node in range(leaves, 2 * leaves - 1):
+        for _ in range(2):
+            if leaf < leaves and (joined == node or weights[leaf] <= weights[joined]):
+                child, leaf = leaf, leaf + 1
+            else:
+                child, joined = joined, joined + 1
+            weights[node] += weights[child]
+            link[child] = <int32_t>node
+    for node in range(2 * leaves - 3, -1, -1):
+        link[node] = link[link[node]] + 1
+    return links[:leaves]
+
+
+include "encode.pxi"
+include "decode.pxi"
