@@ -28,8 +28,8 @@ from statkern._kernels.simd.bytes cimport has_byte_dot
 from statkern._kernels.simd.shuffle cimport compress32
 from statkern._kernels.simd.vector cimport (
     LANES32, VECTOR_BYTES, bits32, count_bits, f32v, from_bits32, i32v, less32, load32, load_int, lowest_bit,
-    mask32, maximum32, maximum_int, min_lanes32, minimum32, minimum_int, select32, splat32, splat_int,
-    square_root32, store32, store_int, to_bits32,
+    mask32, maximum32, maximum_int, min_lanes32, minimum32, minimum_int, prefetch, select32, splat32,
+    splat_int, square_root32, store32, store_int, to_bits32,
 )
 
 import numpy

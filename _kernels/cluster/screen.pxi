@@ -91,6 +91,7 @@ cdef inline void visit_in(Precision precision, Batch* batch, int64_t group, cons
     cdef int64_t stop = min(first + batch.job.group_panels, batch.book.panel_count)
     cdef const char* panels = batch.book.panels[<int>precision]
     cdef const char* codes = batch.codes
+    cdef const char* coming
     cdef char* tile_codes = batch.tile_codes
     cdef float* least = batch.least + group * batch.stride
     cdef float* sums = batch.sums + batch.sums_used
@@ -106,8 +107,10 @@ cdef inline void visit_in(Precision precision, Batch* batch, int64_t group, cons
         for i in range(TILE_ROWS):
             row = listed[at + min(i, rows - 1)]
             coded[i] = batch.coded[row]
+            coming = codes + listed[min(at + TILE_ROWS + i, count - 1)] * size
             j = 0
             while j < size:
+                prefetch(coming + j + 63)
                 store_int(tile_codes + i * row_bytes + j, load_int(codes + row * size + j))
                 j += VECTOR_BYTES
         for number in range(first, stop):
@@ -140,11 +143,14 @@ cdef void visit_own_groups(Batch* batch, int64_t doubtful, bint* visited) noexce
     cdef int32_t sizes[MOST_GROUPS]
     cdef const int32_t* group_of = batch.book.group_of
     cdef const Code* coded = batch.coded
-    cdef int64_t stride = batch.stride, i, row, group
+    cdef int64_t stride = batch.stride, size = code_bytes(batch.precision, batch.picker.columns)
+    cdef int64_t i, row, group
     memset(sizes, 0, sizeof(sizes))
     for i in range(doubtful):
         row = batch.listed[i]
         group = group_of[batch.labels[row]]
+        prefetch(batch.codes + row * size)
+        prefetch(batch.codes + row * size + min(size, 128) - 1)
         batch.norms[row] = coded[row].norm
         batch.errors[row] = coded[row].error if coded[row].largest < FRAME_REACH else INFINITY
         batch.lower[group * stride + row] = INFINITY

@@ -9,6 +9,7 @@ cdef struct Swept:
     const float* codes
     const double* across
     int32_t number_bits
+    int lines_ahead  # fetched with each tile, so that a panel's worth arrives during a panel
 
 
 cdef bint sweep_pays(int64_t clusters, int64_t columns, bint repeated) noexcept nogil:
@@ -29,11 +30,15 @@ cdef inline uint64_t sweep_panel(const Swept* swept, int64_t clusters, int64_t c
     cdef i32v best[4]
     cdef i32v second[4]
     cdef i32v key, numbers = splat_int(swept.number_bits)
+    cdef const char* coming = panel.codes + 4 * PANEL_ROWS * columns + 4096
     cdef int32_t centre = 0
     cdef int i, v
     for v in range(TILE_VECTORS):
         best[v] = second[v] = to_bits32(splat32(INFINITY))
     while centre < clusters:
+        for i in range(swept.lines_ahead):
+            prefetch(coming + 64 * i)
+        coming += 64 * swept.lines_ahead
         tile(SWEPT_AT_ONCE, SINGLES, EUCLIDEAN, <char*>(swept.codes + centre * columns), 4 * columns, NULL,
              panel,
              columns, sums)
@@ -98,7 +103,9 @@ cdef int sweep(Labelling* job) except -1 nogil:
     cdef char* memory = whole
     cdef double* across = <double*>take(&memory, 8 * laid)
     cdef float* codes = <float*>take(&memory, 0)
-    cdef Swept swept = Swept(codes, across, 3)
+    cdef Swept swept = Swept(codes, across, 3, 0)
+    if job.has_codes:
+        swept.lines_ahead = ceil_div(panel_bytes(SINGLES, columns) * SWEPT_AT_ONCE, 64 * slots)
     while swept.number_bits < slots - 1:
         swept.number_bits = 2 * swept.number_bits + 1
     lay_across_lanes(job.centres, job.clusters, columns, across)
