@@ -7,6 +7,8 @@ import time
 import pytest
 
 SHORTEST_SAMPLE = 0.02
+# A call this long needs no warming up, and its time varies little.
+LONG_CALL = 1.0
 # Long enough for a contestant's idle threads to stop spinning.
 PAUSE = 0.12
 
@@ -16,9 +18,11 @@ ROWS = []
 class Contestant:
     def __init__(self, function):
         self.function, self.calls, self.samples = function, 1, []
+        start = time.perf_counter()
         self.result = function()
-        while (seconds := self.run()) < SHORTEST_SAMPLE / 2:
-            self.calls = math.ceil(self.calls * SHORTEST_SAMPLE / seconds)
+        if (seconds := time.perf_counter() - start) < LONG_CALL:
+            while (seconds := self.run()) < SHORTEST_SAMPLE / 2:
+                self.calls = math.ceil(self.calls * SHORTEST_SAMPLE / seconds)
         self.trial = seconds / self.calls
 
     def run(self):
@@ -51,7 +55,8 @@ def race(benchmark):
             rivals[name] = Contestant(function)
             agree(us.result, rivals[name].result)
         best_trial = min(rival.trial for rival in rivals.values())
-        finalists = {name: rival for name, rival in rivals.items() if rival.trial < 2 * best_trial}
+        cut = best_trial * (2 if best_trial < LONG_CALL else 1.2)
+        finalists = {name: rival for name, rival in rivals.items() if rival.trial < cut}
 
         def time_peers():
             for rival in finalists.values():
