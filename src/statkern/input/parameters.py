@@ -114,6 +114,8 @@ def as_simplex(value: object, name: str) -> Floats:
     """Probabilities that sum to 1 along the last axis, rescaled if they do so only to float32's precision."""
     given = as_array(value, name)
     p = as_vectors(given, name, PROBABILITY)
+    if p.ndim == 1 and len(p) <= 64 and abs(math.fsum(p.tolist()) - 1) < 2e-15:
+        return p
     total = p.sum(-1, keepdims=True)
     error = np.abs(total - 1)
     if (worst := error.max(initial=0.0)) > sum_tolerance(given):

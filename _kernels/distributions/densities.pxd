@@ -1,0 +1,21 @@
+from statkern._kernels.simd.vector cimport f64v, product_error
+
+
+# log x - digamma(x) for x > 0, which is about 1 / (2 x) for a large x and keeps its digits there.
+cdef f64v vector_digamma_gap(f64v x) noexcept nogil
+
+# The rest take any point, and check no parameter.
+
+# The gamma log density is the sum of these two.
+cdef f64v gamma_normaliser(f64v a, f64v rate) noexcept nogil
+cdef f64v gamma_kernel(f64v x, f64v a, f64v rate) noexcept nogil
+# The Poisson log mass of k, for the mean n p.
+cdef f64v poisson_at(f64v k, f64v n, f64v p) noexcept nogil
+# The log probability of k successes in n trials at a rate drawn from Beta(a, b).
+cdef f64v beta_binomial_log_mass(f64v k, f64v n, f64v a, f64v b) noexcept nogil
+
+
+cdef inline f64v cross_difference(f64v a, f64v b, f64v c, f64v d) noexcept nogil:
+    # a b - c d, with the rounding of both products put back.
+    cdef f64v first = a * b, second = c * d
+    return (first - second) + (product_error(a, b, first) - product_error(c, d, second))

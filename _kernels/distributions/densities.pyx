@@ -1,0 +1,160 @@
+"""Ufuncs of the distributions: a point, then parameters that the caller has checked."""
+
+from libc.math cimport INFINITY, M_PI, NAN, exp, fabs, floor, log, log1p, sqrt
+from libc.stdint cimport int64_t
+
+from statkern._kernels.simd.elementary cimport vector_exp, vector_log, vector_log1p
+from statkern._kernels.simd.vector cimport (
+    LANES, absolute, all_lanes, any_lane, equal, is_nan, lane, lane_numbers, less, less_equal, load, mask,
+    max_lanes, maximum, minimum, mul_add, nearest_integer, polynomial, select, splat, square_root, store,
+    sum_lanes,
+)
+from statkern._kernels.special.gamma_family cimport (
+    HALF_LOG_2PI, STIRLING_START, beta_log_density, binomial_log_mass, deviance, poisson_log_mass,
+    stirling_remainder, vector_digamma, vector_gammaln,
+)
+from statkern._kernels.special.ufunc cimport Batch, BatchFunction, argument, make_ufunc, map1, map3, map4
+
+
+cdef f64v log_of(f64v x) noexcept nogil:
+    return vector_log(x)
+
+
+cdef inline f64v on_support(f64v x, mask inside, f64v log_density) noexcept nogil:
+    return select(inside, log_density, select(is_nan(x), x, splat(-INFINITY)))
+
+
+cdef inline mask is_count(f64v k, f64v most) noexcept nogil:
+    return less_equal(splat(0.0), k) & less_equal(k, most) & equal(nearest_integer(k), k)
+
+
+include "beta_binomial.pxi"
+include "tail_sums.pxi"
+include "proportions.pxi"
+
+
+cdef inline void normal_batch(const Batch* shared, bint logarithm) noexcept nogil:
+    cdef Batch batch = shared[0]
+    cdef f64v sigma = argument(&batch, 2, 0), offset = log_of(sigma) + HALF_LOG_2PI, z, fall, value
+    cdef int64_t i
+    for i in range(batch.count // LANES):
+        if not batch.constant & 4:
+            sigma = argument(&batch, 2, i)
+            offset = vector_log(sigma) + HALF_LOG_2PI
+        z = (argument(&batch, 0, i) - argument(&batch, 1, i)) / sigma
+        fall = z * -0.5 * z
+        if logarithm:
+            value = fall - offset
+        else:
+            value = vector_exp(fall) * 0.3989422804014327 / sigma
+            # A small sigma can bring back what the exponential alone has lost.
+            if any_lane(less(fall, splat(-700.0))):
+                value = select(less(fall, splat(-700.0)), vector_exp(fall - offset), value)
+        store(batch.out + i * LANES, value)
+
+
+cdef f64v beta_at(f64v x, f64v a, f64v b) noexcept nogil:
+    cdef mask inside = less_equal(splat(0.0), x) & less_equal(x, splat(1.0))
+    cdef f64v safe = select(inside, x, splat(0.5))
+    return on_support(x, inside, beta_log_density(a, b, safe, 1.0 - safe))
+
+
+cdef f64v gamma_normaliser(f64v a, f64v rate) noexcept nogil:
+    cdef mask small = less(a, splat(STIRLING_START))
+    cdef f64v direct = a
+    if any_lane(small):
+        direct = log_of(rate) - vector_gammaln(a)
+        if all_lanes(small):
+            return direct
+    return select(small, direct, mul_add(log_of(a), splat(0.5), -HALF_LOG_2PI - stirling_remainder(a)))
+
+
+cdef f64v gamma_kernel(f64v x, f64v a, f64v rate) noexcept nogil:
+    # With y = rate x: (a - 1) log y - y for a small a, else -log x less the deviance of a from y.
+    cdef f64v y = x * rate, log_y, lost, zero = splat(0.0)
+    cdef mask small = less(a, splat(STIRLING_START)), underflows = less(y, splat(1e-300))
+    cdef f64v logarithm = vector_log(select(small, y, x)), value = mul_add(a - 1.0, logarithm, -y)
+    if not all_lanes(small):
+        # Without a fused multiply-add, the error of a product overflows before the product does.
+        lost = product_error(x, rate, y)
+        lost = select(less(absolute(lost), y), lost, zero)
+        value = select(small, value, -logarithm - deviance(a, y, (a - y) - lost))
+    if any_lane(underflows):
+        log_y = select(equal(a, splat(1.0)), zero, log_of(x) + log_of(rate))
+        value = select(underflows, select(
+            small, (a - 1.0) * log_y, (a - 1.0) * log_y + (log_of(rate) - a * (log_of(a) - 1.0))), value)
+    return on_support(x, less_equal(zero, x) & less(y, splat(INFINITY)), value)
+
+
+cdef f64v poisson_at(f64v k, f64v n, f64v p) noexcept nogil:
+    # The second term is what k log m - m gains if the mean is not rounded.
+    cdef f64v m = n * p
+    cdef f64v gain = select(less(splat(1e-290), m), (k - m) * (product_error(n, p, m) / m), splat(0.0))
+    return on_support(k, is_count(k, splat(1e300)), poisson_log_mass(k, m) + gain)
+
+
+cdef f64v binomial_at(f64v k, f64v n, f64v p) noexcept nogil:
+    return on_support(k, is_count(k, n), binomial_log_mass(k, n, p, 1.0 - p))
+
+
+cdef f64v vector_digamma_gap(f64v x) noexcept nogil:
+    cdef mask small = less(x, splat(12.0))
+    cdef f64v r = splat(1.0) / x
+    cdef f64v series = r * mul_add(r, polynomial(
+        r * r, 1.0 / 12, -1.0 / 120, 1.0 / 252, -1.0 / 240, 1.0 / 132, -691.0 / 32760, 1.0 / 12), splat(0.5))
+    return select(small, log_of(x) - vector_digamma(x), series) if any_lane(small) else series
+
+
+cdef void normal_logpdf_batch(const Batch* batch) noexcept nogil:
+    normal_batch(batch, True)
+
+
+cdef void normal_pdf_batch(const Batch* batch) noexcept nogil:
+    normal_batch(batch, False)
+
+
+cdef void beta_batch(const Batch* batch) noexcept nogil:
+    map3(batch, beta_at)
+
+
+cdef void gamma_batch(const Batch* batch) noexcept nogil:
+    cdef f64v a, rate, normaliser = splat(0.0)
+    cdef int64_t i
+    for i in range(batch.count // LANES):
+        a, rate = argument(batch, 1, i), argument(batch, 2, i)
+        if i == 0 or batch.constant >> 1 != 3:
+            normaliser = gamma_normaliser(a, rate)
+        store(batch.out + i * LANES, normaliser + gamma_kernel(argument(batch, 0, i), a, rate))
+
+
+cdef void binomial_batch(const Batch* batch) noexcept nogil:
+    map3(batch, binomial_at)
+
+
+cdef void digamma_gap_batch(const Batch* batch) noexcept nogil:
+    map1(batch, vector_digamma_gap)
+
+
+cdef object ufunc(BatchFunction function, int arguments, double nanoseconds, const char* name,
+                  const char* doc):
+    return make_ufunc(
+        function, arguments, nanoseconds, "statkern._kernels.distributions.densities", name, doc)
+
+
+normal_logpdf = ufunc(normal_logpdf_batch, 3, 0.7, "normal_logpdf", "(x, mu, sigma)")
+normal_pdf = ufunc(normal_pdf_batch, 3, 1, "normal_pdf", "(x, mu, sigma)")
+beta_logpdf = ufunc(beta_batch, 3, 5, "beta_logpdf", "(x, a, b)")
+gamma_logpdf = ufunc(gamma_batch, 3, 4, "gamma_logpdf", "(x, a, rate)")
+binomial_logpmf = ufunc(binomial_batch, 3, 6, "binomial_logpmf", "(k, n, p)")
+digamma_gap = ufunc(digamma_gap_batch, 1, 2, "digamma_gap", "log x - digamma(x)")
+beta_binomial_logpmf = ufunc(beta_binomial_batch, 4, 15, "beta_binomial_logpmf", "(k, n, a, b)")
+beta_binomial_log_tail = ufunc(
+    log_tail_batch, 4, 2000, "beta_binomial_log_tail", "(k, n, a, b): log P(X >= k), for k from 1 to n")
+beta_binomial_entropy = ufunc(beta_binomial_entropy_batch, 3, 4000, "beta_binomial_entropy", "(n, a, b)")
+binomial_entropy = ufunc(binomial_entropy_batch, 2, 3000, "binomial_entropy", "(n, p)")
+poisson_cross_entropy = ufunc(
+    poisson_cross_entropy_batch, 2, 3000, "poisson_cross_entropy",
+    "(n, p): from Binomial(n, p) to the Poisson distribution of the same mean")
+wilson_end = ufunc(wilson_batch, 3, 1, "wilson_end", "(k, n, z): the low end if z < 0, else the high end")
+wald_end = ufunc(wald_batch, 3, 1, "wald_end", "(k, n, z): the low end if z < 0, else the high end")
+rate_difference = ufunc(rate_difference_batch, 4, 1, "rate_difference", "(k, n, j, m): k / n - j / m")

@@ -1,0 +1,24 @@
+"""Passes over data: the sums that fits need, log densities of vectors, and step functions."""
+
+from libc.math cimport INFINITY, NAN, fabs, isnan, sqrt
+from libc.stdint cimport int64_t
+
+from statkern._kernels.distributions.densities cimport (
+    cross_difference, gamma_kernel, gamma_normaliser, poisson_at, vector_digamma_gap,
+)
+from statkern._kernels.input.loader cimport (
+    Matrix, View, address, block_of, load_block, load_rows, load_series,
+)
+from statkern._kernels.runtime.pool cimport cancelled, ceil_div, parallel_for, round_up
+from statkern._kernels.simd.elementary cimport vector_exp, vector_expm1, vector_log, vector_log1p
+from statkern._kernels.simd.vector cimport (
+    LANES, VECTOR_REGISTERS, f64v, first_lanes, from_bits, gather, is_nan, lane, less, less_equal, load,
+    load_first, mul_add, prefetch, select, splat, splat_bits, store_first, sum_lanes, to_bits, u64v,
+)
+from statkern._kernels.special.gamma_family cimport deviance
+
+include "fit_sums.pxi"
+include "dirichlet.pxi"
+include "mahalanobis.pxi"
+include "simplex.pxi"
+include "steps.pxi"

@@ -1,0 +1,87 @@
+# Multinomial and Dirichlet log densities. Independent Poisson counts, given their total, are multinomial, and
+# independent gamma variables, given theirs, are Dirichlet. Lanes are the categories of one row.
+
+cdef enum:
+    SIMPLEX_BLOCK = 2048
+
+cdef struct SimplexJob:
+    const Matrix* points
+    const double* parameters  # a row of p or of alpha for each distribution
+    const double* totals      # n, for each distribution; NULL for the Dirichlet
+    const int64_t* which      # each point's distribution; NULL if there is one
+    int64_t task_rows
+    double* out
+
+
+cdef inline double total_of(const double* x, int64_t count) noexcept nogil:
+    cdef f64v total = splat(0.0)
+    cdef int64_t i
+    for i in range(ceil_div(count, LANES)):
+        total += load_first(x + i * LANES, count - i * LANES)
+    return sum_lanes(total)
+
+
+cdef double sum_terms(f64v (*term)(f64v, f64v, f64v) noexcept nogil, const double* x, double divisor,
+                      const double* parameters, double total, int64_t count) noexcept nogil:
+    cdef f64v terms = splat(0.0)
+    cdef int64_t i, left
+    for i in range(ceil_div(count, LANES)):
+        left = count - i * LANES
+        # Spare lanes repeat the first category, and so take no branch of their own.
+        terms += select(first_lanes(left), term(
+            select(first_lanes(left), load_first(x + i * LANES, left), splat(x[0])) / splat(divisor),
+            select(first_lanes(left), load_first(parameters + i * LANES, left), splat(parameters[0])),
+            splat(total)), splat(0.0))
+    return sum_lanes(terms)
+
+
+cdef f64v poisson_term(f64v k, f64v p, f64v n) noexcept nogil:
+    return poisson_at(k, n, p)
+
+
+cdef f64v normaliser_term(f64v unused, f64v a, f64v rate) noexcept nogil:
+    return gamma_normaliser(a, rate)
+
+
+cdef void simplex_task(void* context, int64_t task, void* scratch) noexcept nogil:
+    cdef const SimplexJob* job = <SimplexJob*>context
+    cdef int64_t row = task * job.task_rows, stop = min(row + job.task_rows, job.points.rows)
+    cdef int64_t count = job.points.columns, rows, step, i, which, known = -1
+    cdef const double* block
+    cdef const double* own = NULL
+    cdef double total = 0, constant = 0, found, value
+    cdef f64v whole, one = splat(1.0)
+    while row < stop:
+        rows = min(stop - row, max(SIMPLEX_BLOCK // count, 1))
+        block = load_rows(job.points, block_of(row, rows, 0, count), <double*>scratch, &step)
+        for i in range(rows):
+            which = job.which[row + i] if job.which else 0
+            if which != known:
+                known, own = which, job.parameters + which * count
+                total = job.totals[which] if job.totals else total_of(own, count)
+                whole = splat(total)
+                if job.totals:
+                    constant = -lane(poisson_at(whole, whole, one), 0)
+                else:
+                    constant = sum_terms(normaliser_term, own, 1, own, total, count) - lane(
+                        gamma_normaliser(whole, whole) + gamma_kernel(one, whole, whole), 0)
+            found, value = total_of(block + i * step, count), -INFINITY
+            if job.totals and found == total:
+                value = min(constant + sum_terms(poisson_term, block + i * step, 1, own, total, count), 0.0)
+            elif not job.totals and fabs(found - 1) <= 1e-6:
+                value = constant + sum_terms(gamma_kernel, block + i * step, found, own, total, count)
+                # A factor of zero decides over an infinite one.
+                value = -INFINITY if isnan(value) else value
+            job.out[row + i] = NAN if isnan(found) else value
+        row += rows
+
+
+def simplex_log_densities(View points not None, parameters, totals, which, out):
+    """Fills `out` with a value for each row: multinomial if there are `totals`, else Dirichlet."""
+    cdef int64_t count = points.matrix.columns
+    cdef SimplexJob job = SimplexJob(
+        &points.matrix, <double*>address(parameters), <double*>address(totals), <int64_t*>address(which),
+        ceil_div(8192, count + 8), <double*>address(out))
+    with nogil:
+        parallel_for(simplex_task, &job, ceil_div(points.matrix.rows, job.task_rows),
+                     max(count, SIMPLEX_BLOCK) * sizeof(double))

@@ -1,0 +1,16 @@
+import numpy as np
+
+normal_logpdf: np.ufunc
+normal_pdf: np.ufunc
+beta_logpdf: np.ufunc
+gamma_logpdf: np.ufunc
+binomial_logpmf: np.ufunc
+digamma_gap: np.ufunc
+beta_binomial_logpmf: np.ufunc
+beta_binomial_log_tail: np.ufunc
+beta_binomial_entropy: np.ufunc
+binomial_entropy: np.ufunc
+poisson_cross_entropy: np.ufunc
+wilson_end: np.ufunc
+wald_end: np.ufunc
+rate_difference: np.ufunc

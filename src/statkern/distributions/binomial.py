@@ -1,0 +1,139 @@
+"""The binomial and Bernoulli distributions."""
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+
+from statkern import special
+from statkern._kernels.distributions.densities import binomial_entropy, binomial_logpmf
+from statkern.distributions.base import pair_shape
+from statkern.distributions.counting import SETTLED, Counting
+from statkern.distributions.elementwise import clip, floor, log, log1p, plain, sqrt, where
+from statkern.distributions.sufficient import success_rate
+from statkern.input.parameters import COUNT, PROBABILITY, Shape, Values, as_values, shape_of
+
+# By [upper][log].
+BETA_TAILS = ((special.betainc, special.log_betainc), (special.betaincc, special.log_betaincc))
+
+
+class Binomial(Counting):
+    """The distribution of the successes in independent trials.
+
+    Parameters
+    ----------
+    n : int or array_like
+        The number of trials, from 0 to 2**53 - 1.
+    p : float or array_like
+        The probability of success in one trial.
+    """
+
+    __slots__ = ("_p",)
+
+    def __init__(self, n: object, p: object) -> None:
+        self._n = as_values(n, "n", COUNT, frozen=True)
+        self._p = as_values(p, "p", PROBABILITY, frozen=True)
+        self._shape = pair_shape("n", self._n, "p", self._p)
+
+    @property
+    def p(self) -> Values:
+        return self._p
+
+    @classmethod
+    def fit(cls, data: object, *, weights: object = None, n: object = None, p: object = None) -> Self:
+        """The maximum-likelihood distribution of counts of successes, of each column, or of a `Moments`.
+
+        `n` must be given: one number, or an array with the trials of each count.
+        """
+        if n is None:
+            raise TypeError("Binomial.fit needs n, the number of trials")
+        rate = success_rate(data, weights, n)
+        return cls(n, rate if p is None else p)
+
+    def mean(self) -> Values:
+        return self._n * self._p
+
+    def var(self) -> Values:
+        return self._n * self._p * (1 - self._p)
+
+    def mode(self) -> Values:
+        """The most probable count; the lowest, in a tie."""
+        return clip(-floor(-(self._n + 1) * self._p) - 1, 0.0, self._n)
+
+    def entropy(self) -> Values:
+        """The entropy, in nats."""
+        return plain(binomial_entropy(self._n, self._p))
+
+    def _parameters(self) -> dict[str, Any]:
+        return {"n": self.n, "p": self._p}
+
+    def _arguments(self) -> tuple[Values, ...]:
+        return self._n, self._p
+
+    def _support(self) -> tuple[Values, Values]:
+        return self._n * (self._p == 1), self._n * (self._p > 0)
+
+    def _log_density(self, x: Values) -> Values:
+        return binomial_logpmf(x, self._n, self._p)
+
+    @staticmethod
+    def _inner_tail(upper: bool, log: bool) -> Callable[..., Values]:
+        # Over k trials succeed when the (k + 1)-th least of n uniform numbers is below p.
+        beta_tail = BETA_TAILS[not upper][log]
+        return lambda k, n, p: beta_tail(k + 1, n - k, p)
+
+    def _guess_quantile(self, q: Values, upper: bool) -> Values:
+        # The normal quantile, with Cornish and Fisher's term for skewness and a half for continuity.
+        z = plain(special.ndtri(q)) * (-1 if upper else 1)
+        return self.mean() + z * sqrt(self.var()) + (1 - 2 * self._p) * (z * z - 1) / 6 + 0.5
+
+    def _draw(self, rng: "np.random.Generator", size: Shape | None) -> Any:
+        return rng.binomial(self.n, self._p, size)
+
+
+class Bernoulli(Binomial):
+    """The distribution of one trial: 1 with probability `p`, else 0.
+
+    Parameters
+    ----------
+    p : float or array_like
+        The probability of success.
+    """
+
+    __slots__ = ()
+
+    def __init__(self, p: object) -> None:
+        self._n = 1.0
+        self._p = as_values(p, "p", PROBABILITY, frozen=True)
+        self._shape = shape_of(self._p)
+
+    @classmethod
+    def fit(cls, data: object, *, weights: object = None, p: object = None) -> Self:  # type: ignore[override]
+        """The maximum-likelihood distribution of zeros and ones, of each column, or of a `Moments`."""
+        rate = success_rate(data, weights, 1)
+        return cls(rate if p is None else p)
+
+    def entropy(self) -> Values:
+        p = self._p
+        with np.errstate(invalid="ignore"):
+            return where((p == 0) | (p == 1), 0.0, -p * log(p) - (1 - p) * log1p(-p))
+
+    def _parameters(self) -> dict[str, Any]:
+        return {"p": self._p}
+
+    def _mass(self, x: Values) -> Values:
+        return where(x != x, x, (x == 1) * self._p + (x == 0) * (1 - self._p))
+
+    def _tail_at(self, k: Values, upper: bool, logarithm: bool) -> Values:
+        p = self._p
+        inside = (log(p) if upper else log1p(-p)) if logarithm else (p if upper else 1 - p)
+        outside = where(k < 0, SETTLED[upper][logarithm], SETTLED[not upper][logarithm])
+        return where(k == 0, inside, where(k != k, k, outside))
+
+    def _quantile(self, q: Values, upper: bool) -> Values:
+        p = self._p
+        one = (p == 1) | (p > q if upper else (q > 1 - p) | ((q == 1) & (p > 0)))
+        return where(q != q, q, one * 1.0)
+
+    def _draw(self, rng: "np.random.Generator", size: Shape | None) -> Any:
+        return (rng.random(size) < self._p) * 1

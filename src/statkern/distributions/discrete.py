@@ -1,0 +1,284 @@
+"""A distribution on finitely many values, and Bayes' rule over a table of hypotheses."""
+
+import math
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from statkern.distributions.base import HasMass
+from statkern.distributions.elementwise import plain
+from statkern.distributions.finite_table import FiniteTable
+from statkern.distributions.steps import Steps
+from statkern.distributions.sufficient import refuse_weights
+from statkern.distributions.univariate import Univariate
+from statkern.information import entropy
+from statkern.input import Array, Floats, as_floats
+from statkern.input.outcomes import as_outcomes, labels_in
+from statkern.input.parameters import (
+    FINITE,
+    NON_NEGATIVE,
+    Rule,
+    Shape,
+    Values,
+    as_simplex,
+    as_vectors,
+    common_shape,
+    read_only,
+)
+from statkern.labels import Counts
+
+_LOG_LIKELIHOOD = Rule("be below infinity", -math.inf, FINITE.highest)
+_LOG_PROBABILITY = Rule("be at most 0", -math.inf, 0.0)
+
+
+def _log(p: Floats) -> Floats:
+    with np.errstate(divide="ignore"):
+        return np.log(p)
+
+
+class Discrete(Univariate, HasMass):
+    """A distribution on given values.
+
+    Parameters
+    ----------
+    values : sequence
+        Numbers, or hashable labels such as the names of hypotheses. They keep their order, and the
+        probabilities of equal values add. Moments, tails and quantiles need numbers.
+    probabilities : array_like, optional
+        One for each value, along the last axis, with a sum of 1. Equal by default.
+    """
+
+    __slots__ = ("_codes", "_logs", "_probabilities", "_sorted", "_values")
+
+    _OWN_AXES: ClassVar[dict[str, int]] = {"values": -1, "probabilities": 1, "log_probabilities": 1}
+
+    def __init__(self, values: object, probabilities: object = None) -> None:
+        self._values = as_outcomes(values, "values")
+        if not (count := len(self._values)):
+            raise ValueError("values must not be empty")
+        given = np.full(count, 1 / count) if probabilities is None else probabilities
+        self._probabilities = self._one_each(as_simplex(given, "probabilities"), "probabilities")
+        self._shape = self._probabilities.shape[:-1]
+        self._logs: Floats | None = None
+        self._sorted: FiniteTable | None = None
+        self._codes: dict[Hashable, int] | None = None
+        if self._values.dtype.kind == "O":
+            self._codes = {label: code for code, label in reversed(list(enumerate(self._values)))}
+
+    @property
+    def values(self) -> Array:
+        return self._values
+
+    @property
+    def probabilities(self) -> Floats:
+        return self._probabilities
+
+    @property
+    def log_probabilities(self) -> Floats:
+        """Their logarithms. A posterior keeps these where the probabilities underflow."""
+        if self._logs is None:
+            self._logs = read_only(_log(self._probabilities))
+        return self._logs
+
+    @classmethod
+    def fit(cls, data: object, *, weights: object = None, values: object = None) -> Self:
+        """The observed frequencies of a column of numbers or labels, or of a `Counts`.
+
+        `values` fixes the outcomes and their order. Without it they are those observed, sorted.
+        """
+        if isinstance(data, Counts):
+            refuse_weights(weights, data)
+        tally = data.copy() if isinstance(data, Counts) else Counts().update(data, weights)
+        if tally.missing and tally.nan_policy != "omit":
+            raise ValueError(f"data must be complete, but has {tally.missing} missing")
+        if not tally.counts.any():
+            raise ValueError("data must have at least one observation of positive weight")
+        shares = tally.counts / tally.counts.sum()
+        if values is None:
+            return cls(tally.labels, shares)
+        outcomes = as_outcomes(values, "values")
+        seen = dict(zip(labels_in(tally.labels, "data"), shares, strict=True))
+        probabilities = [seen.pop(outcome, 0.0) for outcome in outcomes.tolist()]
+        if seen:
+            raise ValueError(f"data holds {next(iter(seen))!r:.60}, which is not among values")
+        return cls(outcomes, probabilities)
+
+    def posterior(self, likelihood: object = None, *, log_likelihood: object = None) -> Self:
+        """This belief about the hypotheses, updated by Bayes' rule.
+
+        Give one of the two: for each hypothesis, the probability of the data under it or its logarithm.
+        """
+        relative, _ = self._joint(likelihood, log_likelihood)
+        if np.isneginf(relative).all(-1).any():
+            raise ValueError("likelihood is 0 under every hypothesis that the prior allows")
+        shares = np.exp(relative)
+        updated = type(self)(self._values, shares / shares.sum(-1, keepdims=True))
+        updated._logs = read_only(relative - _log_total(relative)[..., None])
+        return updated
+
+    def log_evidence(self, likelihood: object = None, *, log_likelihood: object = None) -> Values:
+        """The log of the data's total probability: the sum of prior times likelihood."""
+        relative, largest = self._joint(likelihood, log_likelihood)
+        return plain(largest + _log_total(relative))
+
+    def expect(self, f: Callable[[Any], Any]) -> Values:
+        """The expected value of f(X).
+
+        `f` is first offered all the numbers as one float64 array. If it cannot take that, or the values are
+        labels, it is called on each. Values that are impossible are left out.
+        """
+        possible = (self.log_probabilities > -math.inf).reshape(-1, len(self._values)).any(0)
+        results = _results_of(f, self._values[possible])
+        p = self._probabilities[..., possible]
+        if results.ndim > 1:
+            return np.tensordot(p, results, 1)
+        with np.errstate(invalid="ignore"):
+            return plain(np.where(p > 0, p * results, 0.0).sum(-1))
+
+    def mean(self) -> Values:
+        pivot, offsets = self._about_mode()
+        return plain(pivot + (self._probabilities * offsets).sum(-1))
+
+    def var(self) -> Values:
+        _, offsets = self._about_mode()
+        offsets -= (self._probabilities * offsets).sum(-1, keepdims=True)
+        return plain((self._probabilities * offsets * offsets).sum(-1))
+
+    def mode(self) -> Any:
+        """The most probable value. In a tie: the lowest number, or the first label."""
+        table = self._table()
+        best = table.values[table.merged(self.log_probabilities, np.logaddexp).argmax(-1)]
+        return plain(best) if self._codes is None else self._values[best.astype(np.intp)]
+
+    def entropy(self) -> Values:
+        """The entropy, in nats."""
+        return plain(entropy(self._table().masses, axis=-1))
+
+    def pmf(self, x: object) -> Values:
+        return super().pmf(self._encoded(x, "x"))
+
+    def logpmf(self, x: object) -> Values:
+        return super().logpmf(self._encoded(x, "x"))
+
+    def log_likelihood(self, data: object, *, weights: object = None) -> Values:
+        return super().log_likelihood(self._encoded(data, "data"), weights=weights)
+
+    def _one_each(self, array: Floats, name: str) -> Floats:
+        if array.shape[-1] != len(self._values):
+            raise ValueError(
+                f"{name} must have a number for each of {len(self._values)} values, "
+                f"but has shape {array.shape}"
+            )
+        return array
+
+    def _joint(self, likelihood: object, log_likelihood: object) -> tuple[Floats, Floats]:
+        """log(prior times likelihood) less its largest value, and that value."""
+        if (likelihood is None) == (log_likelihood is None):
+            raise TypeError("give exactly one of likelihood and log_likelihood")
+        if likelihood is None:
+            name, logs = "log_likelihood", as_vectors(log_likelihood, "log_likelihood", _LOG_LIKELIHOOD)
+        else:
+            name, logs = "likelihood", _log(as_vectors(likelihood, "likelihood", NON_NEGATIVE))
+        common_shape(**{name: self._one_each(logs, name).shape[:-1], "probabilities": self._shape})
+        # A huge common part goes first, or adding the prior would round it away.
+        logs, common = _less_largest(np.where(self.log_probabilities > -math.inf, logs, -math.inf))
+        relative, largest = _less_largest(logs + self.log_probabilities)
+        return relative, common + largest
+
+    def _encoded(self, x: Any, name: str) -> object:
+        """Labels as numbers that the table knows: -1 for another label."""
+        if self._codes is None:
+            return x
+        is_one = isinstance(x, str | bytes | tuple) or not isinstance(x, Iterable)
+        if not is_one and isinstance(x, Hashable) and type(x) in map(type, self._codes):
+            is_one = True
+        codes = [
+            math.nan if label is None or label != label else self._codes.get(label, -1)
+            for label in labels_in([x] if is_one else x, name)
+        ]
+        return codes[0] if is_one else codes
+
+    def _numbers(self) -> Floats:
+        if self._codes is not None:
+            raise TypeError(
+                f"values must be numbers for this, but are labels such as {self._values[0]!r:.60}"
+            )
+        return self._values.astype(np.float64)
+
+    def _about_mode(self) -> tuple[Values, Floats]:
+        numbers = self._numbers()
+        pivot = numbers[self._probabilities.argmax(-1)]
+        return pivot, numbers - pivot[..., None]
+
+    def _table(self, ordered: bool = False) -> FiniteTable:
+        if ordered and self._codes is not None:
+            self._numbers()
+        if self._sorted is None:
+            keys = (
+                self._numbers()
+                if self._codes is None
+                else np.array([self._codes[label] for label in self._values], float)
+            )
+            self._sorted = FiniteTable(keys, self._probabilities)
+        return self._sorted
+
+    def _parameters(self) -> dict[str, Any]:
+        return {"values": self._values, "probabilities": self._probabilities}
+
+    def __getstate__(self) -> dict[str, Any]:
+        values = self._values if self._codes is None else self._values.tolist()
+        return {
+            "values": values,
+            "probabilities": self._probabilities,
+            "log_probabilities": self.log_probabilities,
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        parameters = dict(state)
+        logs = as_vectors(parameters.pop("log_probabilities", None), "log_probabilities", _LOG_PROBABILITY)
+        super().__setstate__(parameters)
+        if logs.shape != self._probabilities.shape or not np.allclose(np.exp(logs), self._probabilities):
+            raise ValueError("the state's 'log_probabilities' must be the logarithms of its 'probabilities'")
+        self._logs = logs
+
+    def _mass(self, x: Values) -> Values:
+        return self._table().mass(None)(x)
+
+    def _log_density(self, x: Values) -> Values:
+        return self._table().mass(self.log_probabilities)(x)
+
+    def _tail(self, x: Values, upper: bool, log: bool) -> Values:
+        return self._table(ordered=True).tail(upper, self.log_probabilities if log else None)(x)
+
+    def _quantile(self, q: Values, upper: bool) -> Values:
+        return self._table(ordered=True).quantile(upper, self.log_probabilities)(q)
+
+    def _draw(self, rng: "np.random.Generator", size: Shape | None) -> Any:
+        steps = self._probabilities.cumsum(-1)
+        positions = np.arange(len(self._values), dtype=np.float64)
+        index = np.asarray(Steps(steps[..., :-1] / steps[..., -1:], positions)(rng.random(size)), np.intp)
+        return self._values.item(int(index)) if size is None else self._values[index]
+
+
+def _less_largest(logs: Floats) -> tuple[Floats, Floats]:
+    largest = logs.max(-1)
+    return logs - np.where(largest > -math.inf, largest, 0.0)[..., None], largest
+
+
+def _log_total(relative: Floats) -> Floats:
+    """log sum exp of logarithms whose largest is 0. Leaving that one out keeps a small result's digits."""
+    largest = relative == 0
+    others = np.where(largest, 0.0, np.exp(relative)).sum(-1) + np.maximum(largest.sum(-1) - 1, 0)
+    return np.log1p(others)  # type: ignore[no-any-return]
+
+
+def _results_of(f: Callable[[Any], Any], values: Array) -> Floats:
+    if values.dtype.kind != "O" and len(values) > 1:
+        try:
+            together = f(values.astype(np.float64))
+        except (TypeError, ValueError, IndexError, AttributeError):
+            together = None
+        if isinstance(together, np.ndarray) and together.shape == values.shape:
+            return as_floats(together, "the result of f")
+    return as_floats([f(value) for value in values.tolist()], "the result of f")

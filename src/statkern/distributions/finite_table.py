@@ -1,0 +1,76 @@
+"""The masses and tails of a finite distribution, in order of value."""
+
+import math
+
+import numpy as np
+
+from statkern.distributions.steps import Steps, quantile_steps
+from statkern.input import Floats
+
+
+class FiniteTable:
+    """Makes each step function on first use. Equal values are merged.
+
+    Masses with leading axes are an array of distributions on the same values.
+    """
+
+    __slots__ = ("_functions", "_order", "_starts", "masses", "values")
+
+    def __init__(self, values: Floats, masses: Floats) -> None:
+        self._order = self._starts = None
+        if np.count_nonzero(values[1:] <= values[:-1]):
+            self._order = values.argsort(kind="stable")
+            values, self._starts = np.unique(values[self._order], return_index=True)
+        self.values, self.masses = values, self.merged(masses, np.add)
+        self._functions: dict[tuple[str, bool, bool], Steps] = {}
+
+    def merged(self, masses: Floats, add: np.ufunc) -> Floats:
+        return masses if self._starts is None else add.reduceat(masses[..., self._order], self._starts, -1)
+
+    def mass(self, logs: Floats | None) -> Steps:
+        """The probability of a point; with the log masses, its logarithm."""
+        if (key := ("mass", False, logs is None)) not in self._functions:
+            edges, count = self.values.repeat(2), len(self.values)
+            with np.errstate(over="ignore"):
+                edges[1::2] = np.nextafter(self.values, math.inf)
+            heights = np.zeros((*self.masses.shape[:-1], 2 * count + 1))
+            if logs is not None:
+                heights -= math.inf
+            heights[..., 1::2] = self.masses if logs is None else self.merged(logs, np.logaddexp)
+            self._functions[key] = Steps(edges, heights)
+        return self._functions[key]
+
+    def tail(self, upper: bool, logs: Floats | None) -> Steps:
+        """A tail; with the log masses, its logarithm."""
+        if (key := ("tail", upper, logs is None)) not in self._functions:
+            if logs is None:
+                heights = self._tails(upper)
+            else:
+                other = self._tails(not upper)
+                direct = _running(np.logaddexp, self.merged(logs, np.logaddexp), upper)
+                heights = np.where(other < 0.5, np.log1p(-np.minimum(other, 0.5)) + 0.0, direct)
+            self._functions[key] = Steps(self.values, heights)
+        return self._functions[key]
+
+    def quantile(self, upper: bool, logs: Floats) -> Steps:
+        if (key := ("quantile", upper, False)) not in self._functions:
+            # The log masses tell an impossible value from one whose probability has underflowed.
+            possible = (self.merged(logs, np.logaddexp) > -math.inf).cumsum(-1)
+            before, after = possible[..., :-1] == 0, possible[..., :-1] == possible[..., -1:]
+            tails = self._tails(upper)[..., 1:-1].clip(math.ulp(0.0), None if upper else 1 - 2**-53)
+            tails[before], tails[after] = (2, 0) if upper else (-1, 1)
+            self._functions[key] = quantile_steps(self.values, tails, upper)
+        return self._functions[key]
+
+    def _tails(self, upper: bool) -> Floats:
+        sums = _running(np.add, self.masses, upper)
+        return sums / (sums[..., :1] if upper else sums[..., -1:])
+
+
+def _running(add: np.ufunc, masses: Floats, upper: bool) -> Floats:
+    """Entry i is the total of the first i masses, or of all the others if `upper`."""
+    totals = np.empty((*masses.shape[:-1], masses.shape[-1] + 1))
+    way, masses = (totals[..., ::-1], masses[..., ::-1]) if upper else (totals, masses)
+    way[..., 0] = add.identity
+    add.accumulate(masses, -1, out=way[..., 1:])
+    return totals

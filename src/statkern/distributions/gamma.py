@@ -1,0 +1,145 @@
+"""The gamma distribution."""
+
+import math
+from typing import Any, Self
+
+import numpy as np
+
+from statkern import special
+from statkern._kernels.distributions.densities import digamma_gap, gamma_logpdf
+from statkern.distributions.base import SHAPE, HasDensity, pair_shape
+from statkern.distributions.elementwise import clip, log, sqrt
+from statkern.distributions.search import each_root
+from statkern.distributions.sufficient import LogMoments, check_varies, moments_of
+from statkern.distributions.univariate import Univariate
+from statkern.input.parameters import (
+    POSITIVE,
+    Rule,
+    Shape,
+    Values,
+    as_values,
+    common_shape,
+    read_only,
+    shape_of,
+)
+
+_INVERTIBLE = Rule("be positive, with a finite reciprocal", 5.6e-309, POSITIVE.highest)
+
+
+def unit_gamma_entropy(a: Values) -> Values:
+    """a + log Gamma(a) + (1 - a) digamma(a), with the terms of order a log a cancelled by hand."""
+    return log(a) + (a - 1) * digamma_gap(a) - gamma_logpdf(1.0, a, a)
+
+
+class Gamma(Univariate, HasDensity):
+    """The gamma distribution, whose density is proportional to x^(a - 1) exp(-rate x).
+
+    Parameters
+    ----------
+    a : float or array_like
+        The shape, above 0.
+    rate, scale : float or array_like
+        Exactly one of the two, above 0. Each is the other's reciprocal.
+    """
+
+    __slots__ = ("_a", "_given", "_rate", "_scale")
+
+    _rate: Values
+    _scale: Values
+    _ONE_KERNEL = True
+
+    def __init__(self, a: object, *, rate: object = None, scale: object = None) -> None:
+        if (rate is None) == (scale is None):
+            raise TypeError("Gamma takes exactly one of rate and scale")
+        self._a = as_values(a, "a", SHAPE, frozen=True)
+        self._given = "scale" if rate is None else "rate"
+        given = as_values(scale if rate is None else rate, self._given, _INVERTIBLE, frozen=True)
+        other = 1 / given if type(given) is float else read_only(1 / given)
+        self._scale, self._rate = (given, other) if rate is None else (other, given)
+        self._shape = pair_shape("a", self._a, self._given, given)
+
+    @property
+    def a(self) -> Values:
+        return self._a
+
+    @property
+    def rate(self) -> Values:
+        return self._rate
+
+    @property
+    def scale(self) -> Values:
+        return self._scale
+
+    @classmethod
+    def fit(
+        cls,
+        data: object,
+        *,
+        weights: object = None,
+        a: object = None,
+        rate: object = None,
+        scale: object = None,
+    ) -> Self:
+        """The maximum-likelihood distribution of a positive sample, or of each column.
+
+        A parameter that is given stays fixed. With `a` fixed, `data` may be a `Moments`.
+        """
+        if rate is not None or scale is not None:
+            fixed = cls(1.0 if a is None else a, rate=rate, scale=scale)
+            logs = LogMoments(data, weights, POSITIVE)
+            common_shape(parameters=fixed.shape, **{"a row of data": np.shape(logs.mean)})
+            if a is None:
+                # digamma(a) = E log(rate x), and digamma(a) = log a - digamma_gap(a).
+                def score(a: float, mean: float, gap: float) -> float:
+                    return float(digamma_gap(a)) - gap - (math.log(a) - math.log(mean))
+
+                start = logs.mean * fixed.rate
+                a = each_root(score, start, start, logs.gap)
+            return cls(a, rate=rate, scale=scale)
+        if a is not None:
+            shape, mean = as_values(a, "a", SHAPE), moments_of(data, weights, POSITIVE).mean()
+            common_shape(a=shape_of(shape), **{"a row of data": np.shape(mean)})
+            return cls(shape, scale=mean / shape)
+        logs = LogMoments(data, weights, POSITIVE)
+        check_varies(logs.gap, "a")
+        shape = each_root(lambda a, gap: float(digamma_gap(a)) - gap, 0.5 / logs.gap, logs.gap)
+        return cls(shape, scale=logs.mean / shape)
+
+    def mean(self) -> Values:
+        return self._each(self._scaled(self._a))
+
+    def var(self) -> Values:
+        return self._each(self._scaled(self._scaled(self._a)))
+
+    def std(self) -> Values:
+        return self._each(self._scaled(sqrt(self._a)))
+
+    def mode(self) -> Values:
+        """The point of highest density: 0 if a <= 1."""
+        return self._each(self._scaled(clip(self._a - 1, 0.0, math.inf)))
+
+    def entropy(self) -> Values:
+        """The differential entropy, in nats."""
+        return self._each(unit_gamma_entropy(self._a) + log(self._scale))
+
+    def _scaled(self, x: Values) -> Values:
+        return x * self._scale if self._given == "scale" else x / self._rate
+
+    def _parameters(self) -> dict[str, Any]:
+        return {"a": self._a, self._given: getattr(self, self._given)}
+
+    def _log_density(self, x: Values) -> Values:
+        return gamma_logpdf(x, self._a, self._rate)
+
+    def _tail(self, x: Values, upper: bool, log: bool) -> Values:
+        y = clip(x / self._scale if self._given == "scale" else x * self._rate, 0.0, math.inf)
+        return _TAILS[upper][log](self._a, y)
+
+    def _quantile(self, q: Values, upper: bool) -> Values:
+        return self._scaled((special.gammainccinv if upper else special.gammaincinv)(self._a, q))
+
+    def _draw(self, rng: "np.random.Generator", size: Shape | None) -> Any:
+        return rng.gamma(self._a, self._scale, size)
+
+
+_TAILS = ((special.gammainc, special.log_gammainc), (special.gammaincc, special.log_gammaincc))

@@ -1,0 +1,280 @@
+"""The multinomial distribution, and the Dirichlet distribution of its probabilities."""
+
+import math
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from statkern import special
+from statkern._kernels.distributions.densities import poisson_cross_entropy
+from statkern._kernels.distributions.likelihoods import simplex_log_densities
+from statkern.distributions.base import SHAPE, HasDensity, HasMass
+from statkern.distributions.beta import sequence_log_evidence
+from statkern.distributions.counting import whole
+from statkern.distributions.elementwise import plain
+from statkern.distributions.gamma import unit_gamma_entropy
+from statkern.distributions.sufficient import LogMoments, dirichlet_estimate, moments_of
+from statkern.input import Array, Floats, as_array, as_matrix, view_of
+from statkern.input.blocks import float_blocks
+from statkern.input.checks import refuse_value
+from statkern.input.parameters import (
+    COUNT,
+    FRACTION,
+    Shape,
+    Values,
+    as_simplex,
+    as_values,
+    as_vectors,
+    common_shape,
+    shape_of,
+    sum_tolerance,
+)
+
+
+def _log_densities(x: Floats, parameters: Floats, n: Values, shape: Shape) -> Floats:
+    """Multinomial log masses, or Dirichlet log densities if n is None, for an array of this shape."""
+    which = None
+    if shape:
+        points = np.broadcast_shapes(x.shape[:-1], shape)
+        x, parameters = (
+            np.broadcast_to(x, points + x.shape[-1:]),
+            np.broadcast_to(parameters, shape + x.shape[-1:]),
+        )
+        which = np.broadcast_to(np.arange(math.prod(shape)).reshape(shape), points).ravel()
+    found = np.empty(x.shape[:-1])
+    totals = None if n is None else np.full(shape, n)
+    simplex_log_densities(view_of(x, x.ndim - 1), np.ascontiguousarray(parameters), totals, which, found)
+    return found
+
+
+def _others(x: Floats) -> Floats:
+    """For each value, the sum of the others along the last axis. Nothing is subtracted."""
+    return _sum_after(x) + _sum_after(x[..., ::-1])[..., ::-1]
+
+
+def _sum_after(x: Floats) -> Floats:
+    after = np.zeros(x.shape)
+    after[..., :-1] = np.cumsum(x[..., :0:-1], -1)[..., ::-1]
+    return after
+
+
+def _share_covariance(p: Floats) -> Floats:
+    """The covariance of one categorical draw."""
+    matrix = -p[..., :, None] * p[..., None, :]
+    np.einsum("...ii->...i", matrix)[...] = p * _others(p)
+    return matrix
+
+
+def _check_row_sums(array: Array, expected: Values, tolerance: float, rule: str) -> None:
+    ones = np.ones(array.shape[1])
+    for start, block in float_blocks(array):
+        totals = block @ ones
+        wanted = expected if type(expected) is float else expected[start : start + len(block)]
+        if (wrong := np.abs(totals - wanted) > tolerance).any():
+            at = int(wrong.argmax())
+            refuse_value("data", rule, f"a sum of {totals[at]:.16g}", start + at, array.shape[:1])
+
+
+class Multinomial(HasMass):
+    """The distribution of the counts of each category in independent trials.
+
+    Parameters
+    ----------
+    n : int or array_like
+        The number of trials.
+    p : array_like
+        The categories' probabilities, which sum to 1 along the last axis.
+    """
+
+    __slots__ = ("_n", "_p")
+
+    _OWN_AXES: ClassVar[dict[str, int]] = {"p": 1}
+    _ONE_KERNEL = True
+
+    def __init__(self, n: object, p: object) -> None:
+        self._n = as_values(n, "n", COUNT, frozen=True)
+        self._p = as_simplex(p, "p")
+        self._shape = common_shape(n=shape_of(self._n), p=self._p.shape[:-1])
+
+    @property
+    def n(self) -> Any:
+        return whole(self._n)
+
+    @property
+    def p(self) -> Floats:
+        return self._p
+
+    @property
+    def event_shape(self) -> Shape:
+        return self._p.shape[-1:]
+
+    @classmethod
+    def fit(cls, data: object, *, weights: object = None, n: object = None, p: object = None) -> Self:
+        """The maximum-likelihood distribution of a row of counts, or of a matrix of such rows.
+
+        `n` is the rows' sum: one number if they all have the same, else one for each row.
+        """
+        array = as_array(data, "data")
+        array = as_matrix(array.reshape(1, -1) if array.ndim == 1 else array, "data")
+        means = moments_of(array, weights, COUNT).mean()
+        if n is None:
+            ones = np.ones(array.shape[1])
+            totals = np.concatenate([block @ ones for _, block in float_blocks(array)])
+            n = totals[0] if totals.min() == totals.max() else totals
+        else:
+            n = as_values(n, "n", COUNT)
+            if shape_of(n) not in ((), array.shape[:1]):
+                raise ValueError(
+                    f"n must be a number or have a value for each row, but has shape {shape_of(n)}"
+                )
+            _check_row_sums(array, n, 0.0, "have rows that sum to n")
+        if p is None and not means.any():
+            raise ValueError("data holds no trials, so p has no estimate")
+        return cls(n, means / means.sum() if p is None else p)
+
+    def mean(self) -> Floats:
+        """The expected count of each category."""
+        return self._column() * self._p  # type: ignore[no-any-return]
+
+    def var(self) -> Floats:
+        """The variance of each category's count."""
+        return self.mean() * _others(self._p)
+
+    def std(self) -> Floats:
+        """The standard deviation of each category's count."""
+        return np.sqrt(self.var())
+
+    def cov(self) -> Floats:
+        """The covariance matrix of the counts."""
+        return np.expand_dims(self._n, (-1, -2)) * _share_covariance(self._p)  # type: ignore[no-any-return]
+
+    def mode(self) -> Floats:
+        """The most probable counts. In a tie the earlier category gets more."""
+        # A further count multiplies the probability by p / (k + 1), so take the n largest such factors.
+        # Those of at least 1 / n number floor(n p) in each category, and fewer than K remain.
+        counts = np.floor(self.mean() * (1 - 1e-15))
+        rows, p = counts.reshape(-1, counts.shape[-1]), np.broadcast_to(self._p, counts.shape)
+        missing = (self._n - counts.sum(-1)).reshape(-1)
+        while (short := np.flatnonzero(missing > 0)).size:
+            rows[short, (p.reshape(rows.shape)[short] / (rows[short] + 1)).argmax(-1)] += 1
+            missing[short] -= 1
+        return rows.reshape(counts.shape)
+
+    def entropy(self) -> Values:
+        """The entropy, in nats."""
+        parts = poisson_cross_entropy(self._column(), self._p).sum(-1)
+        certain = (np.count_nonzero(self._p, axis=-1) == 1) | (self._n == 0)
+        return plain(np.where(certain, 0.0, parts - poisson_cross_entropy(self._n, 1.0)))
+
+    def _column(self) -> Values:
+        return self._n if type(self._n) is float else self._n[..., None]
+
+    def _parameters(self) -> dict[str, Any]:
+        return {"n": self.n, "p": self._p}
+
+    def _log_density(self, x: Values) -> Values:
+        return _log_densities(x, self._p, self._n, self._shape)
+
+    def _draw(self, rng: "np.random.Generator", size: Shape | None) -> Any:
+        return rng.multinomial(self.n, self._p, size)
+
+
+class Dirichlet(HasDensity):
+    """The distribution of probability vectors whose density is proportional to the product of x^(alpha - 1).
+
+    Parameters
+    ----------
+    alpha : array_like
+        A shape above 0 for each of two or more categories, along the last axis.
+    """
+
+    __slots__ = ("_alpha",)
+
+    _OWN_AXES: ClassVar[dict[str, int]] = {"alpha": 1}
+    _ONE_KERNEL = True
+
+    def __init__(self, alpha: object) -> None:
+        self._alpha = as_vectors(alpha, "alpha", SHAPE)
+        if self._alpha.shape[-1] < 2:
+            raise ValueError("alpha must have at least two values along its last axis, but has one")
+        self._shape = self._alpha.shape[:-1]
+
+    @property
+    def alpha(self) -> Floats:
+        return self._alpha
+
+    @property
+    def event_shape(self) -> Shape:
+        return self._alpha.shape[-1:]
+
+    @classmethod
+    def fit(cls, data: object, *, weights: object = None) -> Self:
+        """The maximum-likelihood distribution of rows of positive probabilities that sum to 1."""
+        array = as_matrix(data, "data")
+        logs = LogMoments(array, weights, FRACTION._replace(text="be above 0 and at most 1", highest=1.0))
+        _check_row_sums(array, 1.0, sum_tolerance(array), "have rows that sum to 1")
+        return cls(dirichlet_estimate(logs.mean / logs.mean.sum(), logs.gap, "alpha"))
+
+    def posterior(self, counts: object) -> Self:
+        """This belief about the categories' probabilities, updated by how often each was seen."""
+        return type(self)(self._alpha + self._counts(counts))
+
+    def log_evidence(self, counts: object) -> Values:
+        """The log probability of one sequence of categories with these counts."""
+        # Each category in turn against all later ones is a beta evidence.
+        k = self._counts(counts)
+        terms = sequence_log_evidence(k, k + _sum_after(k), self._alpha, _sum_after(self._alpha))
+        return plain(terms[..., :-1].sum(-1))
+
+    def mean(self) -> Floats:
+        """The expected probability of each category, which is also that of the next draw."""
+        return self._alpha / self._total()
+
+    def var(self) -> Floats:
+        """The variance of each category's probability."""
+        return self.mean() * _others(self.mean()) / (self._total() + 1)
+
+    def std(self) -> Floats:
+        """The standard deviation of each category's probability."""
+        return np.sqrt(self.var())
+
+    def cov(self) -> Floats:
+        """The covariance matrix of the probabilities."""
+        return _share_covariance(self.mean()) / (self._total()[..., None] + 1)
+
+    def mode(self) -> Floats:
+        """The point of highest density. NaN if every alpha is 1, or any is below 1."""
+        excess = self._alpha - 1
+        total = excess.sum(-1, keepdims=True)
+        return excess / np.where((excess >= 0).all(-1, keepdims=True) & (total > 0), total, math.nan)
+
+    def entropy(self) -> Values:
+        """The differential entropy, in nats."""
+        total = self._alpha.sum(-1)
+        parts = unit_gamma_entropy(self._alpha).sum(-1) - unit_gamma_entropy(total)
+        return plain(parts - (self.event_shape[0] - 1) * special.digamma(total))
+
+    def _total(self) -> Floats:
+        return self._alpha.sum(-1, keepdims=True)  # type: ignore[no-any-return]
+
+    def _counts(self, counts: object) -> Floats:
+        array, points = self._observations(counts, "counts")
+        common_shape(counts=points, parameters=self._shape)
+        return as_values(array, "counts", COUNT)  # type: ignore[no-any-return]
+
+    def _parameters(self) -> dict[str, Any]:
+        return {"alpha": self._alpha}
+
+    def _log_density(self, x: Values) -> Values:
+        return _log_densities(x, self._alpha, None, self._shape)
+
+    def _draw(self, rng: "np.random.Generator", size: Shape | None) -> Any:
+        if not self._shape:
+            return rng.dirichlet(self._alpha, size)
+        # Gamma(a) is Gamma(a + 1) U^(1 / a), whose logarithm does not underflow for small a.
+        shape = (size or ()) + self.event_shape
+        logs = (
+            np.log(rng.standard_gamma(self._alpha + 1, shape)) - rng.standard_exponential(shape) / self._alpha
+        )
+        shares = np.exp(logs - logs.max(-1, keepdims=True))
+        return shares / shares.sum(-1, keepdims=True)

@@ -1,0 +1,133 @@
+"""The normal distribution."""
+
+import math
+from typing import Any, Self
+
+import numpy as np
+
+from statkern import special
+from statkern._kernels.distributions.densities import normal_logpdf, normal_pdf
+from statkern.distributions.base import HasDensity, pair_shape
+from statkern.distributions.elementwise import any_true, divide, log, sqrt, where
+from statkern.distributions.sufficient import check_varies, mean_less, moments_of
+from statkern.distributions.univariate import Univariate
+from statkern.input.parameters import FINITE, POSITIVE, Shape, Values, as_values, common_shape, shape_of
+
+
+class Normal(Univariate, HasDensity):
+    """The normal distribution.
+
+    Parameters
+    ----------
+    mu : float or array_like
+        The mean.
+    sigma : float or array_like
+        The standard deviation, above 0.
+    """
+
+    __slots__ = ("_mu", "_sigma")
+
+    _ONE_KERNEL = True
+
+    def __init__(self, mu: object = 0.0, sigma: object = 1.0) -> None:
+        self._mu = as_values(mu, "mu", FINITE, frozen=True)
+        self._sigma = as_values(sigma, "sigma", POSITIVE, frozen=True)
+        self._shape = pair_shape("mu", self._mu, "sigma", self._sigma)
+
+    @property
+    def mu(self) -> Values:
+        return self._mu
+
+    @property
+    def sigma(self) -> Values:
+        return self._sigma
+
+    @classmethod
+    def fit(cls, data: object, *, weights: object = None, mu: object = None, sigma: object = None) -> Self:
+        """The maximum-likelihood distribution of a sample, of each column, or of a `Moments`.
+
+        A parameter that is given stays fixed. The fitted variance divides by the total weight.
+        """
+        moments = moments_of(data, weights)
+        centre, spread = moments.mean(), moments.std()
+        if mu is not None:
+            centre = as_values(mu, "mu", FINITE)
+            common_shape(mu=shape_of(centre), **{"a row of data": np.shape(spread)})
+            spread = np.hypot(spread, mean_less(moments, centre))
+        if sigma is None:
+            check_varies(spread, "sigma")
+        return cls(centre, spread if sigma is None else sigma)
+
+    def posterior(self, data: object, noise_sigma: object, *, weights: object = None) -> Self:
+        """This belief about a mean, updated by measurements of it.
+
+        Parameters
+        ----------
+        data : float, array_like or Moments
+            The measurements, one in each row. Columns broadcast against the parameters.
+        noise_sigma : float or array_like
+            The known standard deviation of one measurement.
+        weights : array_like, optional
+            How many times each row counts.
+        """
+        noise = as_values(noise_sigma, "noise_sigma", POSITIVE)
+        moments = moments_of(data, weights, allow_empty=True)
+        count, observed = moments.weight_sum, moments.mean()
+        common_shape(
+            parameters=self._shape, noise_sigma=shape_of(noise), **{"a row of data": np.shape(observed)}
+        )
+        if not any_true(count > 0):
+            return self
+        error = divide(noise, sqrt(count))
+        # Precisions add. Ratios to the hypotenuse stand in for squares, which could overflow.
+        both = np.hypot(self._sigma, error)
+        to_data, to_prior = self._sigma / both, error / both
+        gap = mean_less(moments, self._mu)
+        mu = where(to_data < to_prior, self._mu + to_data**2 * gap, observed - to_prior**2 * gap)
+        return type(self)(mu, where(to_data < to_prior, self._sigma * to_prior, error * to_data))
+
+    def add_independent(self, other: "Normal") -> Self:
+        """The distribution of X + Y, for independent X from this distribution and Y from `other`."""
+        if not isinstance(other, Normal):
+            raise TypeError(f"other must be a Normal, not {type(other).__name__}")
+        common_shape(parameters=self._shape, other=other._shape)
+        return type(self)(self._mu + other._mu, np.hypot(self._sigma, other._sigma))
+
+    def mean(self) -> Values:
+        return self._each(self._mu)
+
+    def median(self) -> Values:
+        return self.mean()
+
+    def mode(self) -> Values:
+        """The point of highest density."""
+        return self.mean()
+
+    def var(self) -> Values:
+        return self._each(self._sigma * self._sigma)
+
+    def std(self) -> Values:
+        return self._each(self._sigma)
+
+    def entropy(self) -> Values:
+        """The differential entropy, in nats."""
+        return self._each(log(self._sigma) + math.log(2 * math.pi * math.e) / 2)
+
+    def _parameters(self) -> dict[str, Any]:
+        return {"mu": self._mu, "sigma": self._sigma}
+
+    def _log_density(self, x: Values) -> Values:
+        return normal_logpdf(x, self._mu, self._sigma)
+
+    def _density(self, x: Values) -> Values:
+        return normal_pdf(x, self._mu, self._sigma)
+
+    def _tail(self, x: Values, upper: bool, log: bool) -> Values:
+        z = (self._mu - x if upper else x - self._mu) / self._sigma
+        return special.log_ndtr(z) if log else special.ndtr(z)
+
+    def _quantile(self, q: Values, upper: bool) -> Values:
+        return special.ndtri(q) * (-self._sigma if upper else self._sigma) + self._mu
+
+    def _draw(self, rng: "np.random.Generator", size: Shape | None) -> Any:
+        return rng.normal(self._mu, self._sigma, size)

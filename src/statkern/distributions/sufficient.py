@@ -1,0 +1,147 @@
+"""The checked summaries of a sample from which distributions are fitted."""
+
+import math
+
+import numpy as np
+
+from statkern._kernels.distributions.likelihoods import solve_dirichlet, sum_log_gaps
+from statkern.distributions.elementwise import any_true, plain
+from statkern.input import (
+    Array,
+    Floats,
+    NanPolicy,
+    as_array,
+    as_weights,
+    check_not_missing,
+    is_stream,
+    view_of,
+)
+from statkern.input.parameters import COUNT, FINITE, Rule, Values, as_counts, as_values, check_rule
+from statkern.moments import Moments
+from statkern.moments.reads import field
+
+_SUMS = 4
+
+
+def as_sample(data: object, name: str = "data") -> Array:
+    """Observations of one number, or of one for each column."""
+    array = as_array(data, name)
+    if array.ndim > 2 or array.shape[1:] == (0,):
+        raise ValueError(
+            f"{name} must be 1-D or 2-D, with a row for each observation, but has shape {array.shape}"
+        )
+    return array if array.ndim else array.reshape(1)
+
+
+def refuse_weights(weights: object, accumulator: object) -> None:
+    if weights is not None:
+        raise TypeError(
+            f"weights cannot be given with a {type(accumulator).__name__}: pass them to its update"
+        )
+
+
+def summarised(
+    data: object, name: str, weights: object, nan_policy: NanPolicy = "propagate"
+) -> tuple[Moments, Array | None]:
+    """Moments that no other thread updates; and the sample as an array, if it is one."""
+    if isinstance(data, Moments):
+        refuse_weights(weights, data)
+        return data.copy(), None
+    if is_stream(data):
+        return Moments(nan_policy=nan_policy).update(data, weights), None
+    array = as_sample(data, name)
+    if nan_policy == "raise":
+        check_not_missing(array, name)
+    return Moments(nan_policy=nan_policy).update(array, weights), array
+
+
+def moments_of(data: object, weights: object, rule: Rule = FINITE, *, allow_empty: bool = False) -> Moments:
+    """The moments of a sample whose values keep the rule. A `Moments` is checked by its range."""
+    moments, array = summarised(data, "data", weights)
+    if rule.whole and array is not None and array.dtype.kind == "f":
+        check_rule(array, "data", Rule(rule.text, -math.inf, math.inf, whole=True, allow_missing=True))
+    if not np.all(moments.weight_sum):
+        if allow_empty and not np.any(moments.weight_sum):
+            return moments
+        raise ValueError("data must have at least one observation of positive weight")
+    low, high = moments.min(), moments.max()
+    if not np.all((rule.lowest <= low) & (high <= rule.highest)):
+        if array is not None:
+            check_rule(array, "data", rule)
+        raise ValueError(f"data must {rule.text}, but ranges from {low} to {high}")
+    return moments
+
+
+def mean_less(moments: Moments, value: Values) -> Values:
+    """The mean less a value, without first rounding the mean."""
+    summaries = moments._summaries()
+    pivot, scale, offset, weight = (field(summaries, name) for name in ("pivot", "scale", "m1", "weight"))
+    with np.errstate(all="ignore"):
+        return plain((pivot * scale - value) + offset / weight * scale)
+
+
+def check_varies(spread: Values, estimated: str) -> None:
+    if any_true(spread <= 0):
+        raise ValueError(f"data must have two distinct values in each column to estimate {estimated}")
+
+
+def success_rate(data: object, weights: object, n: object) -> Values:
+    """The weighted successes over the weighted trials."""
+    trials = as_values(n, "n", COUNT)
+    if type(trials) is not float and not isinstance(data, Moments):
+        successes, trials = np.broadcast_arrays(*as_counts(as_sample(data), trials, ("data", "n")))
+        mean, trials = moments_of(successes, weights).mean(), moments_of(trials, weights).mean()
+    else:
+        most = float(np.max(trials, initial=0))
+        mean = moments_of(
+            data, weights, Rule(f"be whole numbers from 0 to {most:.0f}", 0.0, most, True)
+        ).mean()
+    if any_true(trials == 0):
+        raise ValueError("n holds no trials, so p has no estimate")
+    return mean / trials
+
+
+def partial_sums(rows: int, columns: int) -> Floats:
+    """Room for a kernel's sums over parts of the rows. The parts depend on the shape alone."""
+    return np.zeros(
+        (
+            min(-(-rows * columns // 2**14), -(-rows // 512), max(2**17 // max(columns, 1), 2)) or 1,
+            columns,
+            _SUMS,
+        )
+    )
+
+
+class LogMoments:
+    """For each column of a positive sample: its `mean`, and `gap` = log(mean) - E log x.
+
+    With `complement`, `rest` and `rest_gap` are the same for 1 - x. A gap is summed from terms that are not
+    negative, so it keeps its digits when the values nearly agree.
+    """
+
+    def __init__(self, data: object, weights: object, rule: Rule, complement: bool = False) -> None:
+        if isinstance(data, Moments):
+            raise TypeError("data must be an array: a Moments lacks the mean logarithm that this fit needs")
+        array = as_sample(data)
+        moments = moments_of(array, weights, rule)
+        centre = np.atleast_1d(moments.mean())
+        totals = partial_sums(len(array), len(centre))
+        counts = None if weights is None else view_of(as_weights(weights, "weights", len(array)))
+        centres = np.column_stack([centre, centre])
+        sum_log_gaps(view_of(array), counts, float(np.max(moments.weight_sum)), centres, complement, totals)
+        shift, gap, rest_gap, _ = totals.sum(0).T
+        # The kernel measured from the rounded mean.
+        found = [centre + shift, gap - (shift / centre) ** 2 / 2, 1 - centre - shift, rest_gap]
+        if complement:
+            found[3] = rest_gap - (shift / (1 - centre)) ** 2 / 2
+        self.mean, self.gap, self.rest, self.rest_gap = (plain(x.reshape(array.shape[1:])) for x in found)
+
+
+def dirichlet_estimate(means: Floats, gaps: Floats, estimated: str) -> Floats:
+    """The maximum-likelihood shapes, from `LogMoments` with the categories along the last axis."""
+    check_varies(gaps.max(-1), estimated)
+    alpha = np.empty(means.shape)
+    solve_dirichlet(
+        np.ascontiguousarray(means), np.ascontiguousarray(gaps), alpha.reshape(-1, means.shape[-1])
+    )
+    return alpha

@@ -1,0 +1,38 @@
+"""The outcomes of a finite distribution: numbers, or any hashable labels."""
+
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+import numpy as np
+
+from statkern.input.arrays import Array, as_array
+from statkern.input.checks import check_finite
+from statkern.input.levels import object_array
+from statkern.input.parameters import read_only
+
+
+def as_outcomes(value: object, name: str) -> Array:
+    """A read-only vector: of finite numbers that float64 holds exactly, or else of objects."""
+    if isinstance(value, str | bytes) or not isinstance(value, Iterable) or getattr(value, "ndim", 1) == 0:
+        raise TypeError(f"{name} must be a sequence of numbers or labels, not {value!r:.60}")
+    try:
+        numbers: Array | None = as_array(value, name)
+    except (TypeError, ValueError):
+        numbers = None
+    if numbers is not None and numbers.ndim == 1:
+        check_finite(numbers, name)
+        numbers = np.array(numbers)
+        if numbers.dtype.kind == "f" or not np.count_nonzero(abs(numbers.astype(float)) >= 2.0**53):
+            return read_only(numbers)
+    return read_only(object_array(labels_in(value, name)))
+
+
+def labels_in(value: Any, name: str) -> list[Hashable]:
+    """The items of a sequence as plain Python values. A list or a row among them becomes a tuple."""
+    listed = next((getattr(value, way)() for way in ("tolist", "to_pylist") if hasattr(value, way)), value)
+    labels = [tuple(item) if isinstance(item, list | np.ndarray) else item for item in listed]
+    try:
+        set(labels)
+    except TypeError as error:
+        raise TypeError(f"{name} must hold numbers or hashable labels: {error}") from None
+    return labels
