@@ -29,4 +29,4 @@ def test_student_becomes_normal():
     assert student_test(3.0, 1e15, "less").pvalue == pytest.approx(
         normal_test(3.0, "less").pvalue, rel=1e-14, abs=0
     )
-    assert student_quantile(0.05, 1e15) == pytest.approx(1.959963984540054, rel=1e-13)
+    assert student_quantile(0.05, 1e15) == pytest.approx(1.959963984540054, rel=1e-13, abs=0)

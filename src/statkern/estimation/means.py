@@ -1,0 +1,164 @@
+"""Intervals and tests for means, from samples or from `Moments`."""
+
+import math
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from statkern import special
+from statkern.distributions.elementwise import divide, plain, sqrt, where
+from statkern.distributions.sufficient import mean_less, summarised
+from statkern.distributions.univariate import Interval
+from statkern.estimation.results import (
+    Alternative,
+    TestResult,
+    check_alternative,
+    normal_test,
+    student_quantile,
+    student_test,
+)
+from statkern.input import NanPolicy, check_choice, check_nan_policy
+from statkern.input.parameters import FINITE, FRACTION, POSITIVE, Values, as_values, common_shape, shape_of
+from statkern.moments import Moments
+
+
+class _Sample(NamedTuple):
+    moments: Moments
+    size: Values
+    spread: Values
+
+
+def _sample(data: object, name: str, nan_policy: NanPolicy, weights: object = None) -> _Sample:
+    moments, _ = summarised(data, name, weights, check_nan_policy(nan_policy))
+    return _Sample(moments, plain(moments.weight_sum), plain(moments.std(ddof=1)))
+
+
+def _samples(x: object, y: object, mean: object, nan_policy: NanPolicy) -> tuple[Values, list[_Sample]]:
+    """The estimate less its null value, and the samples."""
+    null = as_values(mean, "mean", FINITE)
+    samples = [_sample(x, "x", nan_policy)] + ([] if y is None else [_sample(y, "y", nan_policy)])
+    rows = {f"a row of {name}": shape_of(sample.spread) for name, sample in zip("xy", samples, strict=False)}
+    common_shape(**rows, mean=shape_of(null))
+    if y is None:
+        return mean_less(samples[0].moments, null), samples
+    # Both means are measured from a point near them, so that a large offset costs no digits.
+    origin = samples[1].moments.mean()
+    return (mean_less(samples[0].moments, origin) - mean_less(samples[1].moments, origin)) - null, samples
+
+
+def _standard_error(samples: list[_Sample], equal_var: bool) -> tuple[Values, Values]:
+    """The standard error of a mean or of a difference of two, and its degrees of freedom."""
+    if len(samples) == 1:
+        _, n, spread = samples[0]
+        return divide(spread, sqrt(n)), where(n > 1, n - 1, math.nan)
+    (_, m, first), (_, n, second) = samples
+    if equal_var:
+        df = where((m > 0) & (n > 0) & (m + n > 2), m + n - 2, math.nan)
+        parts = [where(size > 1, spread * sqrt(divide(size - 1, df)), 0.0) for _, size, spread in samples]
+        return np.hypot(*parts) * sqrt(divide(m + n, m * n) + 0 * df), df
+    first, second = divide(first, sqrt(m)), divide(second, sqrt(n))
+    error = plain(np.hypot(first, second))
+    # Welch and Satterthwaite's degrees of freedom, from shares of the variance so that no power overflows.
+    df = divide(1.0, divide(divide(first, error) ** 4, m - 1) + divide(divide(second, error) ** 4, n - 1))
+    return error, where(error == 0, m + n - 2, df)
+
+
+def mean_interval(
+    x_or_moments: object,
+    level: object = 0.95,
+    method: Literal["t", "z"] = "t",
+    *,
+    sigma: object = None,
+    weights: object = None,
+    nan_policy: NanPolicy = "propagate",
+) -> Interval:
+    """A confidence interval for the mean of a sample, of each column, or of a `Moments`.
+
+    Parameters
+    ----------
+    x_or_moments : array_like or Moments
+        The observations, one in each row. Fewer than two give NaN, unless `sigma` is known.
+    level : float or array_like
+        The nominal coverage, between 0 and 1.
+    method : {"t", "z"}
+        Student's quantile, which is exact for normal data, or the normal one.
+    sigma : float or array_like, optional
+        With method "z", the known standard deviation of one observation.
+    weights : array_like, optional
+        How many times each row counts.
+    nan_policy : {"propagate", "omit", "raise"}
+    """
+    check_choice(method, "method", ("t", "z"))
+    outside = 1 - as_values(level, "level", FRACTION)
+    if sigma is not None and method != "z":
+        raise ValueError("sigma is for method='z': the t interval estimates it")
+    sample = _sample(x_or_moments, "x", nan_policy, weights)
+    spread = sample.spread if sigma is None else as_values(sigma, "sigma", POSITIVE)
+    common_shape(**{"a row of x": shape_of(sample.spread)}, level=shape_of(outside), sigma=shape_of(spread))
+    error, df = _standard_error([sample._replace(spread=spread)], False)
+    reach = error * (student_quantile(outside, df) if method == "t" else -special.ndtri(outside / 2))
+    centre = sample.moments.mean()
+    return Interval(plain(centre - reach), plain(centre + reach))
+
+
+def t_test(
+    x: object,
+    y: object = None,
+    *,
+    mean: object = 0,
+    equal_var: bool = False,
+    alternative: Alternative = "two-sided",
+    nan_policy: NanPolicy = "propagate",
+) -> TestResult:
+    """Student's test that the mean of `x`, less that of an independent `y`, is `mean`.
+
+    Parameters
+    ----------
+    x, y : array_like or Moments
+        Samples with an observation in each row. Each column is tested apart. For pairs, pass x - y.
+    mean : float or array_like
+        The mean, or the difference of means, under the null hypothesis.
+    equal_var : bool
+        Whether two samples share one variance. If not, this is Welch's test.
+    alternative : {"two-sided", "less", "greater"}
+    nan_policy : {"propagate", "omit", "raise"}
+    """
+    check_alternative(alternative)
+    difference, samples = _samples(x, y, mean, nan_policy)
+    error, df = _standard_error(samples, equal_var)
+    return student_test(divide(difference, error), df, alternative)
+
+
+def z_test(
+    x: object,
+    y: object = None,
+    *,
+    mean: object = 0,
+    sigma: object = None,
+    equal_var: bool = False,
+    alternative: Alternative = "two-sided",
+    nan_policy: NanPolicy = "propagate",
+) -> TestResult:
+    """The normal test that the mean of `x`, less that of an independent `y`, is `mean`.
+
+    The arguments are those of `t_test`, with one more.
+
+    Parameters
+    ----------
+    sigma : float, array_like or tuple, optional
+        The known standard deviation of one observation. For two samples, a tuple gives one for each.
+        Without it the samples' own stand in, which suits large samples.
+    """
+    check_alternative(alternative)
+    difference, samples = _samples(x, y, mean, nan_policy)
+    if sigma is None:
+        return normal_test(divide(difference, _standard_error(samples, equal_var)[0]), alternative)
+    given = sigma if y is not None and isinstance(sigma, tuple) else (sigma,) * len(samples)
+    if len(given) != len(samples):
+        raise ValueError(f"sigma must be a tuple of two for two samples, but has {len(given)} values")
+    error = 0.0
+    for sample, value in zip(samples, given, strict=True):
+        spread = as_values(value, "sigma", POSITIVE)
+        common_shape(**{"a row of x": np.shape(difference)}, sigma=shape_of(spread))
+        error = np.hypot(error, divide(spread, sqrt(sample.size)))
+    return normal_test(divide(difference, error), alternative)
