@@ -124,10 +124,11 @@ cdef int add_unknown(Coder* coder, const Piece* piece, int64_t row, int64_t coun
     if not table.holds_text:
         keys = number_keys(coder.storage, piece, first, count, scratch.keys)
     for k in range(unknown):
+        i = rows[k]
         if table.holds_text:
-            text_keys(coder.storage, piece, first + rows[k], 1, scratch.keys + rows[k], scratch.texts + rows[k])
+            text_keys(coder.storage, piece, first + i, 1, scratch.keys + i, scratch.texts + i)
         if table.size > CACHED_KEYS:
-            prefetch_code(table, keys[rows[k]])
+            prefetch_code(table, keys[i])
     for k in range(unknown):
         i = rows[k]
         if piece.valid == NULL or bit_at(piece.valid, first + i):
@@ -144,7 +145,8 @@ cdef bint find_known(const Coder* coder, const Piece* piece, int64_t row, int64_
     cdef bint unknown, any_long
     if coder.table.holds_text:
         any_long = text_keys(coder.storage, piece, first, count, scratch.keys, scratch.texts)
-        unknown = find_codes(&coder.table, scratch.keys, &scratch.texts[0] if any_long else NULL, count, codes)
+        unknown = find_codes(&coder.table, scratch.keys, &scratch.texts[0] if any_long else NULL, count,
+                             codes)
     else:
         keys = number_keys(coder.storage, piece, first, count, scratch.keys)
         if coder.reserved:

@@ -1,6 +1,6 @@
 """Results as tables: aligned text in a terminal, and HTML in a notebook. Users' text stays text."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -44,8 +44,23 @@ class Printable:
 class ResultTable(Printable, dict[str, Any]):
     """A dict of columns, which pandas, polars and pyarrow accept, and which prints as a table."""
 
+    def row(self, label: object) -> dict[str, Any]:
+        """The row that has this label in its first column."""
+        labels = list(next(iter(self.values()), ()))
+        if label not in labels:
+            raise KeyError(label)
+        index = labels.index(label)
+        return {name: column[index] for name, column in self.items()}
+
     def _sections(self) -> list[Section]:
         return [Section("", self)]
+
+
+def unused_name(name: str, taken: Collection[str]) -> str:
+    """A heading that is not among those taken."""
+    while name in taken:
+        name += "_"
+    return name
 
 
 def _printable(text: str) -> str:

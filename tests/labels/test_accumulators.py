@@ -67,6 +67,11 @@ def test_a_stream_is_counted_whole_or_not_at_all():
     assert counts.count == 300_000
 
 
+def test_an_iterator_may_give_single_labels():
+    assert stk.Counts().update(iter(["a", "b", ["a", "c"], "a"])).to_dict() == {"a": 3, "b": 1, "c": 1}
+    assert stk.Counts().update(zip("aa", [1, 1], strict=True)).to_dict() == {("a", 1): 2}
+
+
 def test_many_pushes_and_small_batches():
     values = np.random.default_rng(0).integers(0, 3000, 10_000).tolist()
     pushed, batched = stk.Counts(), stk.Counts()

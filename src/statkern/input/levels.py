@@ -4,7 +4,6 @@ Text is an array of Python strings, unless it came as NumPy's own. So are intege
 """
 
 import datetime
-import sys
 from numbers import Integral, Number
 from typing import Any, TypeAlias
 
@@ -16,7 +15,7 @@ from statkern.input.tables import import_pyarrow
 Levels: TypeAlias = NDArray[Any]
 Positions: TypeAlias = NDArray[np.signedinteger[Any]]
 
-_FAMILIES = {"U": "text", "S": "bytes", "M": "dates", "m": "durations"} | dict.fromkeys("biuf", "numbers")
+FAMILIES = {"U": "text", "S": "bytes", "M": "dates", "m": "durations"} | dict.fromkeys("biuf", "numbers")
 _FAMILY_TYPES: dict[str, Any] = {
     "text": str,
     "bytes": bytes,
@@ -34,13 +33,21 @@ def family_of(levels: Levels) -> str | None:
     """What the levels are: labels of two families never match. None if there are no levels."""
     if len(levels) == 0:
         return None
-    return _family_of_type(type(levels[0])) if levels.dtype.kind == "O" else _FAMILIES[levels.dtype.kind]
+    return family_of_type(type(levels[0])) if levels.dtype.kind == "O" else FAMILIES[levels.dtype.kind]
 
 
-def _family_of_type(kind: type) -> str | None:
+def family_of_type(kind: type) -> str | None:
     if issubclass(kind, complex | np.complexfloating):
         return None
     return next((family for family, types in _FAMILY_TYPES.items() if issubclass(kind, types)), None)
+
+
+def is_present(cell: object) -> bool:
+    """False for None, NaN, NaT and pandas' NA."""
+    same: object = cell == cell
+    return (
+        cell is not None and same is not False and same is not np.False_ and type(cell).__name__ != "NAType"
+    )
 
 
 def present_values(values: Any, name: str) -> tuple[Levels, NDArray[np.bool]]:
@@ -65,10 +72,9 @@ def _from_arrow(values: Any, name: str) -> tuple[Levels, NDArray[np.bool]]:
 def _from_objects(cells: list[Any], name: str) -> tuple[Levels, NDArray[np.bool]]:
     if set(map(type, cells)) == {str}:
         return object_array(cells), np.ones(len(cells), bool)
-    pandas_null = getattr(sys.modules.get("pandas"), "NA", None)
-    present = [cell is not None and cell is not pandas_null and cell == cell for cell in cells]
-    cells = [cell for cell, is_present in zip(cells, present, strict=True) if is_present]
-    examples = {_family_of_type(kind): cell for kind, cell in {type(cell): cell for cell in cells}.items()}
+    present = list(map(is_present, cells))
+    cells = [cell for cell, kept in zip(cells, present, strict=True) if kept]
+    examples = {family_of_type(kind): cell for kind, cell in {type(cell): cell for cell in cells}.items()}
     if None in examples:
         raise TypeError(f"{name} must hold numbers, text or dates as labels, not {examples[None]!r:.60}")
     if len(examples) > 1:
@@ -154,7 +160,7 @@ def levels_from_state(saved: Any, name: str) -> Levels:
         saved = [cell.encode("latin-1") for cell in saved["bytes"]]
     if isinstance(saved, list | tuple):
         levels, present = _from_objects(list(saved), name)
-    elif isinstance(saved, np.ndarray) and saved.ndim == 1 and saved.dtype.kind in _FAMILIES:
+    elif isinstance(saved, np.ndarray) and saved.ndim == 1 and saved.dtype.kind in FAMILIES:
         levels, present = present_values(saved, name)
     else:
         raise ValueError(f"{name} must be a list or a 1-D array of labels")

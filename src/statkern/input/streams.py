@@ -1,6 +1,7 @@
 """Data that arrives in batches."""
 
 from collections.abc import Iterator, Sequence
+from itertools import groupby, islice
 from typing import Any
 
 from statkern.input.tables import Table, column_order, import_pyarrow, is_instance, take_apart
@@ -41,7 +42,17 @@ def batches_of(value: Any) -> Iterator[Any]:
     elif is_instance(value, "pyarrow.dataset", "Scanner"):
         yield from _joined(value.to_reader())
     else:
-        yield from value
+        for is_row, items in groupby(value, _is_row):
+            while is_row and (rows := list(islice(items, _JOINED_ROWS))):
+                yield rows
+            yield from items
+
+
+def _is_row(item: object) -> bool:
+    """Whether an iterator gave one value, or a tuple of them, and not a batch."""
+    if isinstance(item, tuple):
+        return all(map(_is_row, item))
+    return isinstance(item, str | bytes) or not (hasattr(item, "__len__") or is_stream(item))
 
 
 def _joined(reader: Any) -> Iterator[Any]:

@@ -23,6 +23,12 @@ class Table:
     def __init__(self, names: list[Any], columns: list[Column], rows: int) -> None:
         self.names, self.columns, self.rows = names, columns, rows
 
+    def slice(self, first: int, rows: int) -> "Table":
+        if first == 0 and rows >= self.rows:
+            return self
+        columns = [column[first : first + rows] for column in self.columns]
+        return Table(self.names, columns, min(rows, self.rows - first))
+
     def select(self, order: Sequence[int]) -> "Table":
         return Table(
             [self.names[index] for index in order], [self.columns[index] for index in order], self.rows

@@ -24,11 +24,13 @@ def check_same_rows(name: str, rows: int, other_name: str, other_rows: int) -> N
         raise ValueError(f"{name} has {rows} rows, but {other_name} has {other_rows}")
 
 
-def counting_encoding(tables: Sequence[Table], names: Sequence[str]) -> Encoding:
+def counting_encoding(
+    tables: Sequence[Table], names: Sequence[str], most_reserved: int = _MOST_RESERVED
+) -> Encoding:
     """The joint encoding of some arguments, in which a few codes may never occur."""
     for name, table in zip(names, tables, strict=True):
         check_same_rows(name, table.rows, names[0], tables[0].rows)
-    most = min(tables[0].rows // 8, _MOST_RESERVED)
+    most = min(tables[0].rows // 8, most_reserved)
     return joint_encoding([encoding_of(*named, most) for named in zip(tables, names, strict=True)], most)
 
 
