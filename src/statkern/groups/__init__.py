@@ -1,1 +1,5 @@
-__all__: list[str] = []
+"""Moments within groups."""
+
+from statkern.groups.accumulator import GroupedMoments
+
+__all__ = ["GroupedMoments"]
