@@ -65,6 +65,31 @@ CASES = {
         lambda counts: (counts.labels, counts.counts, counts.entropy()),
         refused=([1.5],),
     ),
+    "GroupedMoments": Case(
+        lambda: stk.GroupedMoments(order=4),
+        lambda rng, rows: (rng.integers(7, size=rows).astype(str), 1e6 + rng.standard_normal(rows)),
+        lambda groups: (groups.keys, groups.weight_sums, groups.mean(), groups.var(1), groups.kurtosis()),
+        refused=(["a"], [[1, 2]]),
+    ),
+    "GroupedMoments of columns": Case(
+        lambda: stk.GroupedMoments(nan_policy="omit"),
+        lambda rng, rows: (rng.integers(3, size=(rows, 2)), rng.choice([np.nan, 0.1, 2, 7], (rows, 5))),
+        lambda groups: (groups.keys, groups.weight_sums, groups.mean(), groups.var(), groups.max()),
+        refused=([1], [[1] * 5]),
+    ),
+    "Profile": Case(
+        lambda: stk.Profile(target="0", by="1"),
+        lambda rng, rows: (np.c_[rng.integers(3, size=(rows, 2)), rng.standard_normal(rows)],),
+        lambda profile: (
+            *(profile.summary()[name] for name in ("count", "std", "entropy")),
+            profile.corr()["2"],
+            profile.mutual_information()["information"],
+            profile.groups.var(),
+        ),
+        refused=(np.ones((2, 4)),),
+        weighted=False,
+        pushes=False,
+    ),
     "Contingency": Case(
         stk.Contingency,
         lambda rng, rows: (rng.integers(9, size=rows), rng.integers(5, size=rows).astype(str)),

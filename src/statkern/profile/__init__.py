@@ -1,1 +1,5 @@
-__all__: list[str] = []
+"""One pass over a table."""
+
+from statkern.profile.accumulator import Profile
+
+__all__ = ["Profile"]

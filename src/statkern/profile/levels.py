@@ -1,0 +1,179 @@
+"""What a profile keeps of one column's labels, in bounded memory.
+
+Numbers with too many distinct values are binned by dropping the low bits of their float64 form: as few as
+leave FINE_BINS bins occupied. That depends on the set of values alone, so not on batches or their order.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from statkern.input import Array, Floats, merge_labels
+from statkern.input.labels import Codes, ColumnEncoding
+from statkern.input.levels import Levels, Positions, family_of, sort_levels
+from statkern.input.tables import Column
+from statkern.labels.measures import Cells
+from statkern.labels.tally import Tally, add_up
+
+FINE_BINS = 512
+# With the top bit of the fraction kept, NaN stays NaN.
+MOST_DROPPED_BITS = 51
+_MOST_RESERVED = 1 << 16
+
+
+class Labels(NamedTuple):
+    """Sorted levels and their counts. If bits were dropped, the levels are bins."""
+
+    levels: Levels
+    counts: Floats
+    dropped_bits: int = 0
+
+
+NO_LABELS = Labels(np.empty(0), np.empty(0))
+NO_CELLS = Cells(np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0))
+
+
+class Coded(NamedTuple):
+    """A batch's labels, its rows' raw codes, and each raw code's position among the levels or -1."""
+
+    labels: Labels
+    codes: Codes
+    positions: Positions
+
+
+def coarsened(values: Levels, dropped_bits: int) -> Floats:
+    # Adding 0 makes a copy, and turns -0.0 into 0.0.
+    with np.errstate(invalid="ignore"):
+        bins: Floats = np.asarray(values, np.float64) + 0.0
+    bits = bins.view(np.int64)
+    bits &= -1 << dropped_bits
+    return bins
+
+
+def bits_to_drop(values: Levels) -> int:
+    """The fewest, and at least 1, that leave no more than FINE_BINS bins of some sorted numbers."""
+    bits = coarsened(values, 0).view(np.uint64)
+    steps = np.sort(bits[1:] ^ bits[:-1])
+    return (
+        min(max(int(steps[-FINE_BINS]).bit_length(), 1), MOST_DROPPED_BITS) if len(steps) >= FINE_BINS else 1
+    )
+
+
+def count_labels(column: Column, name: str, most: int) -> Coded | None:
+    """None if there are over `most` labels, which the first rows often show."""
+    rows = len(column)
+    encoding = ColumnEncoding(column, name, min(rows // 8, _MOST_RESERVED))
+    encoder, codes, head = encoding.encoder, np.empty(rows, np.int32), min(2 * most, rows)
+    encoder.encode(0, codes[:head])
+    looks_too_many = head < rows and encoder.size - encoder.reserved[1] > most + 1
+    if looks_too_many and (encoding.is_exact or count_labels(column[:head], name, most) is None):
+        return None
+    encoder.encode(head, codes[head:])
+    raw_counts = _count_codes(codes, encoder.size)
+    if encoding.is_exact and np.count_nonzero(raw_counts[1:]) > most:
+        return None
+    counts = add_up(raw_counts, encoding.positions, len(encoding.keys[0]))
+    occurs = counts > 0
+    if np.count_nonzero(occurs) > most:
+        return None
+    places = np.append(np.where(occurs, occurs.cumsum() - 1, -1), -1)
+    return Coded(Labels(encoding.keys[0][occurs], counts[occurs]), codes, places[encoding.positions])
+
+
+def count_bins(values: Floats, name: str, dropped_bits: int) -> Coded:
+    """Numbers that are known to be too many for labels, in bins of at least that width."""
+    sample = np.sort(values[:: len(values) // (16 * FINE_BINS) + 1])
+    dropped_bits = max(dropped_bits, bits_to_drop(sample[~np.isnan(sample)]))
+    coded = count_labels(coarsened(values, dropped_bits), name, len(values))
+    assert coded is not None
+    labels, places = rebinned(coded.labels, max(dropped_bits, bits_to_drop(coded.labels.levels)))
+    return Coded(labels, coded.codes, np.append(places, -1)[coded.positions])
+
+
+def rebinned(labels: Labels, dropped_bits: int) -> tuple[Labels, Positions]:
+    """Wider bins, and the place of each old level among them."""
+    levels, places = sort_levels(coarsened(labels.levels, dropped_bits))
+    return Labels(levels, add_up(labels.counts, places), dropped_bits), places
+
+
+def merge_labelled(
+    ours: Labels | None, theirs: Labels | None, most: int, may_bin: bool
+) -> tuple[Labels | None, Positions, Positions]:
+    """Both together, or None if they are too many; and the new place of each old level."""
+    if ours is None or theirs is None:
+        return None, NO_CELLS.rows, NO_CELLS.rows
+    levels, left, right = merge_labels(ours.levels, theirs.levels, "labels")
+    counts = add_up(ours.counts, left, len(levels)) + add_up(theirs.counts, right, len(levels))
+    dropped_bits = max(ours.dropped_bits, theirs.dropped_bits)
+    if not dropped_bits and len(levels) <= most:
+        return Labels(levels, counts), left, right
+    if not may_bin:
+        return None, left, right
+    dropped_bits = max(dropped_bits, bits_to_drop(coarsened(levels, dropped_bits)))
+    labels, places = rebinned(Labels(levels, counts), dropped_bits)
+    return labels, places[left], places[right]
+
+
+def _count_codes(codes: Codes, size: int) -> Floats:
+    tally = Tally(len(codes))
+    tally.add(codes, size)
+    return tally.finish(size)[0]
+
+
+def count_cells(x: Coded, target_places: Codes, target_levels: int) -> Cells:
+    """The pairs of a column's level and the target's. `target_places` count from 1, and 0 is missing."""
+    width = target_levels + 1
+    size = (len(x.labels.levels) + 1) * width
+    keys: Array = (
+        ((x.positions + 1) * width).astype(np.int32 if size < 2**31 else np.int64).take(x.codes, mode="wrap")
+    )
+    keys += target_places
+    if size <= 2 * len(keys):
+        counts = _count_codes(keys, size)
+        keys = np.flatnonzero(counts > 0)
+        counts = counts[keys]
+    else:
+        keys, whole_counts = np.unique(keys, return_counts=True)
+        counts = whole_counts.astype(np.float64)
+    rows = keys // width
+    columns = keys - rows * width
+    present = (rows > 0) & (columns > 0)
+    return Cells(rows[present].astype(np.intp) - 1, columns[present].astype(np.intp) - 1, counts[present])
+
+
+def moved_cells(*parts: tuple[Cells, Positions, Positions]) -> Cells:
+    """The sum of some tables, each with the new place of its rows and of its columns."""
+    width = max(int(columns.max(initial=0)) for _, _, columns in parts) + 1
+    keys = np.concatenate(
+        [rows[cells.rows] * width + columns[cells.columns] for cells, rows, columns in parts]
+    )
+    keys, places = sort_levels(keys)
+    counts = add_up(np.concatenate([cells.counts for cells, _, _ in parts]), places)
+    return Cells(keys // width, keys % width, counts)
+
+
+def _quantile_bins(labels: Labels) -> Positions | None:
+    """For numbers too seldom repeated to be labels, each level's bin among some about equally full."""
+    rows, levels = labels.counts.sum(), len(labels.levels)
+    if family_of(labels.levels) != "numbers" or not (labels.dropped_bits or levels > max(16, rows / 10)):
+        return None
+    bins = min(round(rows ** (1 / 3)), 64)
+    places: Positions = ((labels.counts.cumsum() - labels.counts / 2) * bins // rows).astype(np.intp)
+    return places
+
+
+def information_of(cells: Cells, x: Labels, target: Labels) -> tuple[float, str]:
+    """The corrected information in nats, and a note on how it was found."""
+    bins = [_quantile_bins(labels) for labels in (x, target)]
+    notes = [
+        note for note, places in zip(("binned", "target binned"), bins, strict=True) if places is not None
+    ]
+    if notes:
+        rows, columns = (
+            np.arange(len(labels.levels)) if places is None else places
+            for labels, places in zip((x, target), bins, strict=True)
+        )
+        cells = moved_cells((cells, rows, columns))
+    if 0 < cells.counts.sum() < 5 * len(cells.counts):
+        notes.append("under 5 rows a pair")
+    return cells.mutual_information(corrected=True), "; ".join(notes)
