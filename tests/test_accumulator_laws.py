@@ -143,6 +143,58 @@ def test_merged_equals_streamed_equals_batch(case, data):
     assert_agree(results(case, merged), results(case, batch))
 
 
+def as_batches(data, path):
+    return (stk.Batches(lambda: pieces(data)),)
+
+
+def as_parallel_streams(data, path):
+    return tuple(map(iter, zip(*pieces(data), strict=True)))
+
+
+def as_memory_maps(data, path):
+    for number, part in enumerate(data):
+        np.save(path / f"{number}.npy", part)
+    return tuple(np.load(path / f"{number}.npy", mmap_mode="r") for number in range(len(data)))
+
+
+def as_dask_arrays(data, path):
+    import dask.array
+
+    return tuple(dask.array.from_array(part, (tuple(np.diff(CUTS)), *part.shape[1:])) for part in data)
+
+
+def as_dask_frame(data, path):
+    import dask.dataframe
+    import pandas
+
+    def chunked(part):
+        return dask.dataframe.from_pandas(pandas.DataFrame(part).rename(columns=str).squeeze(), 5)
+
+    return tuple(map(chunked, data))
+
+
+@pytest.mark.parametrize(
+    "hold", [as_batches, as_parallel_streams, as_memory_maps, as_dask_arrays, as_dask_frame]
+)
+def test_rows_in_parts_equal_rows_at_hand(case, data, hold, tmp_path):
+    events, weights = [], {"weights": np.arange(ROWS) % 3} if case.weighted else {}
+    in_parts = case.make().update(*data).update(*hold(data, tmp_path), **weights, progress=events.append)
+    assert_agree(results(case, in_parts), results(case, case.make().update(*data).update(*data, **weights)))
+    assert [event.done for event in events] == list(range(len(events))) != []
+
+
+def test_a_reader_that_fails_changes_nothing(case, data):
+    def failing():
+        yield data
+        raise OSError("the disk is gone")
+
+    accumulator = case.make().update(*data)
+    before = results(case, accumulator)
+    with pytest.raises(OSError, match="the disk is gone"):
+        accumulator.update(stk.Batches(failing))
+    assert_identical(results(case, accumulator), before)
+
+
 def test_pushed_equals_batch(case, data):
     if not case.pushes:
         pytest.skip("takes batches only")

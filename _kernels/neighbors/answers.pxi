@@ -12,6 +12,7 @@ cdef struct Search:
     double first_limit  # on the sums
     double* distances   # k for each query
     int64_t* rows
+    double* sums        # NULL, or the sum behind each distance, times some power of four
     Found* found        # by radius: one for each query
     bint failed         # out of memory
     bint saw_infinite   # a direct scan met a sum that is not finite
@@ -53,6 +54,8 @@ cdef void write_answer(Search* search, const Space* space, int64_t query, const 
         best = bands + band - lowest_band
         count = min(best.count, room - written)
         distances_of(space, band, best.sums, count, distances + written)
+        if search.sums:
+            memcpy(search.sums + query * room + written, best.sums, 8 * count)
         for i in range(count):
             rows[written + i] = <int64_t>best.rows[i]
         written += count

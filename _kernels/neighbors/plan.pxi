@@ -52,7 +52,7 @@ cdef double trial_tree_cost(Search* search, double enough) noexcept nogil:
 
 
 cdef Search new_search(const Index* index, const Matrix* queries, int64_t k) noexcept nogil:
-    return Search(index, queries, k, INFINITY, INFINITY, NULL, NULL, NULL, False, False)
+    return Search(index, queries, k, INFINITY, INFINITY, NULL, NULL, NULL, NULL, False, False)
 
 
 cdef int open_index(Index* index, const Matrix* rows, Metric metric, bint unit_length, double queries,

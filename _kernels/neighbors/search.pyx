@@ -66,12 +66,13 @@ cdef class NeighborIndex:
     def __dealloc__(self):
         close_index(&self.index)
 
-    def nearest(self, View queries not None, int64_t k):
+    def nearest(self, View queries not None, int64_t k, sums=None):
         """Distances, row numbers, and whether a direct scan met a sum that is not finite."""
         cdef Search search = new_search(&self.index, &queries.matrix, k)
         shape = (queries.matrix.rows, k)
         distances, rows = np.empty(shape), np.empty(shape, np.int64)
         search.distances, search.rows = <double*>address(distances), <int64_t*>address(rows)
+        search.sums = <double*>address(sums)
         with nogil:
             run_search(&search)
         return distances, rows, search.saw_infinite

@@ -13,6 +13,7 @@ cdef extern from "runtime/thread_pool.h" namespace "thread_pool" nogil:
     bint job_cancelled "thread_pool::cancelled"()
     void set_size(int threads)
     int size()
+    bint work_alone(bint alone)
 
 
 cdef int interrupt_pending() noexcept with gil:
@@ -46,3 +47,7 @@ def set_threads(int threads):
 
 def get_threads():
     return size()
+
+
+def set_working_alone(bint alone):
+    return work_alone(alone)

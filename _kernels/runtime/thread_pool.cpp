@@ -52,7 +52,7 @@ struct Buffer {
 
 struct ThreadState {
     Control* control = nullptr;
-    bool is_worker = false;
+    bool is_worker = false, works_alone = false;
     Clock::time_point next_poll{};
     Buffer spare_scratch;
 };
@@ -191,7 +191,7 @@ Outcome run(Task task, void* context, int64_t count, size_t scratch_bytes, int (
     Job job{task, context, count, scratch_bytes, outer ? outer : &own};
     thread.control = job.control;
     if (job.control->outcome == FINISHED) {
-        int helpers = std::min<int64_t>(wanted_threads, count) - 1;
+        int helpers = thread.works_alone ? 0 : std::min<int64_t>(wanted_threads, count) - 1;
         if (helpers < 1 || !pool->try_share(job, helpers, thread)) work_on(job, thread);
     }
     thread.control = outer;
@@ -201,6 +201,7 @@ Outcome run(Task task, void* context, int64_t count, size_t scratch_bytes, int (
 
 bool cancelled() { return this_thread.control && should_stop(this_thread); }
 void set_size(int threads) { wanted_threads = threads; }
-int size() { return wanted_threads; }
+int size() { return this_thread.works_alone ? 1 : wanted_threads.load(); }
+bool work_alone(bool alone) { return std::exchange(this_thread.works_alone, alone); }
 
 }  // namespace thread_pool

@@ -17,4 +17,7 @@ bool cancelled();
 void set_size(int threads);
 int size();
 
+// Whether the calling thread does its own jobs without help. Returns the earlier setting.
+bool work_alone(bool alone);
+
 }  // namespace thread_pool

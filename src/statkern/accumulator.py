@@ -2,23 +2,30 @@
 
 import copy
 import copyreg
-from typing import Any, Self
+from functools import partial
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from statkern.input import batches_of
+from statkern.parts.batches import BatchParts, slices_of
+from statkern.parts.chunks import DaskParts, is_dask
+from statkern.parts.progress import ProgressOption, Reporter
+from statkern.parts.rows import Arguments
+
+_Accumulator = TypeVar("_Accumulator", bound="Accumulator")
 
 
 class Accumulator:
     """A summary of the rows seen so far, which can be merged with a summary of other rows.
 
-    A subclass supplies `update`, `merge`, `count`, `weight_sum`, `__getstate__` and `__setstate__`.
+    A subclass supplies `update`, `merge`, `_empty`, `count`, `weight_sum`, `__getstate__` and `__setstate__`.
     It summarises a batch apart from its own state and then merges the two in one step, so that a call
     that raises changes nothing and concurrent calls lose nothing.
     """
 
     __slots__ = ()
+    update: Any
 
     def merge(self, other: Self) -> Self:
         """Take in the rows that `other` has seen, and return this accumulator."""
@@ -42,13 +49,25 @@ class Accumulator:
         # Unlike the default, this also serves compiled classes, at every pickle protocol.
         return copyreg.__newobj__, (type(self),), self.__getstate__()  # type: ignore[attr-defined]
 
-    def _update_from_stream(self, empty: Self, stream: object, weights: object = None) -> Self:
-        """Read a stream into `empty` and merge that, so that a stream that fails half way changes nothing."""
-        if weights is not None:
-            raise ValueError("weights cannot go with a stream: pass each batch with its own weights")
-        for batch in batches_of(stream):
-            empty.update(batch)  # type: ignore[attr-defined]
-        return self.merge(empty)
+    def _empty(self) -> Self:
+        """A new accumulator with the same options."""
+        raise NotImplementedError
+
+    def _update_with_part(self, part: Arguments) -> Self:
+        self.update(*part.values())
+        return self
+
+    def _update_in_parts(self, progress: ProgressOption, **arguments: object) -> Self:
+        """`update` for data that comes in parts. They are merged last, so that a failure changes nothing."""
+        total, data = self._empty(), next(iter(arguments.values()))
+        with Reporter(type(self).__name__, progress) as reporter:
+            if is_dask(data):
+                found = DaskParts(arguments).reduce(partial(_of_part, total), type(self).merge, reporter)
+                total = total if found is None else found
+            else:
+                parts = BatchParts(slices_of(arguments))
+                parts.each(lambda _, part: total._update_with_part(part), reporter)
+        return self.merge(total)
 
     def _check_mergeable(self, other: object, *options: str) -> None:
         """Refuse an accumulator of another class, or one that differs in any of the named attributes."""
@@ -61,6 +80,10 @@ class Accumulator:
             ours, theirs = getattr(self, option), getattr(other, option)
             if ours != theirs:
                 raise ValueError(f"other has {option}={theirs!r}, and cannot merge into {option}={ours!r}")
+
+
+def _of_part(model: _Accumulator, number: int, part: Arguments) -> _Accumulator:
+    return model._empty()._update_with_part(part)
 
 
 def state_array(

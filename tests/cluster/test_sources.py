@@ -1,7 +1,6 @@
 """Fits on rows that come in parts or from a memory map, where nothing is kept for a row."""
 
-import functools
-import pickle
+import copy
 import tracemalloc
 
 import numpy as np
@@ -9,45 +8,18 @@ import pytest
 
 import statkern as stk
 from benchmarks.datasets import blobs
-from statkern.cluster import kmeans, passes, seeding
-from statkern.estimator.sources import finite_matrix, read_part
+from statkern.cluster import passes, seeding
 from tests.cluster.data import hard_rows
 
 
-def sent(value):
-    return pickle.loads(pickle.dumps(value))
-
-
-class Parts:
-    """A source that sends functions and summaries as a cluster of machines would."""
-
-    names = whole = None
-
-    def __init__(self, X, y, weights):
-        cuts = [1, len(X) // 3, len(X) // 2]
-        pieces = zip(
-            np.split(X, cuts), [None] * 4 if weights is None else np.split(weights, cuts), strict=True
-        )
-        self.parts = [read_part(number, rows, y, w, finite_matrix) for number, (rows, w) in enumerate(pieces)]
-        self.columns = X.shape[1]
-
-    def reduce(self, summarise, merge):
-        return functools.reduce(sent(merge), [sent(sent(summarise)(part)) for part in self.parts])
-
-
-@pytest.fixture
-def fit_in_parts(monkeypatch):
-    def fit(model, X, weights=None):
-        with monkeypatch.context() as patch:
-            patch.setattr(kmeans, "as_source", Parts)
-            return sent(model).fit(X, sample_weight=weights)
-
-    return fit
+def fit_in_parts(model, X, weights=None):
+    batches = stk.Batches(lambda: np.split(X, [1, len(X) // 3, len(X) // 2]))
+    return copy.copy(model).fit(batches, sample_weight=weights)
 
 
 @pytest.mark.parametrize("kind", ["blobs", "huge offset", "lattice", "near overflow"])
 @pytest.mark.parametrize(("columns", "weighted"), [(3, True), (60, False)])
-def test_parts_give_the_fit_of_the_whole(fit_in_parts, kind, columns, weighted):
+def test_parts_give_the_fit_of_the_whole(kind, columns, weighted):
     X = hard_rows(kind, 600, columns)
     weights = np.arange(600) % 4 / 3 if weighted else None
     model = stk.KMeans(7, init=X[[0, 0, 0, 1, 2, 3, 4]], tol=1e-3)
@@ -59,7 +31,7 @@ def test_parts_give_the_fit_of_the_whole(fit_in_parts, kind, columns, weighted):
 
 
 @pytest.mark.parametrize("scale", [1e-250, 1, 1e250])
-def test_the_sample_holds_small_far_clusters_and_no_weightless_rows(fit_in_parts, monkeypatch, scale):
+def test_the_sample_holds_small_far_clusters_and_no_weightless_rows(monkeypatch, scale):
     monkeypatch.setattr(seeding, "_SAMPLE_VALUES", 0)
     X, weights = blobs(20_000, 2), np.ones(20_000)
     X[5], X[-5], X[100:200], weights[100:200] = 1e4, -1e4, 1e9, 0
@@ -68,7 +40,7 @@ def test_the_sample_holds_small_far_clusters_and_no_weightless_rows(fit_in_parts
 
 
 @pytest.mark.parametrize("init", ["k-means++", "random"])
-def test_few_rows_in_parts_are_all_sampled(fit_in_parts, init):
+def test_few_rows_in_parts_are_all_sampled(init):
     X, model = np.arange(8.0)[:, None], stk.KMeans(8, init=init, random_state=0)
     assert fit_in_parts(model, X).inertia_ == 0
 

@@ -22,6 +22,7 @@ from statkern.input import (
     check_real,
     view_of,
 )
+from statkern.parts.progress import ProgressOption, Reporter
 
 _RANDOM_STARTS = 10
 
@@ -105,10 +106,13 @@ class KMeans(Clusterer, Transformer):
         self.copy_x = copy_x
         self.algorithm = algorithm
 
-    def fit(self, X: object, y: object = None, sample_weight: object = None) -> Self:
+    def fit(
+        self, X: object, y: object = None, sample_weight: object = None, *, progress: ProgressOption = False
+    ) -> Self:
         """Find the centres. `y` is ignored, and a row of weight w counts w times."""
-        source = as_source(X, None, sample_weight)
-        best = self._best_run(source)
+        with Reporter(type(self).__name__, progress) as reporter:
+            source = as_source(X, None, sample_weight, reporter=reporter)
+            best = self._best_run(source)
         if best.occupied < len(best.centres):
             warn(
                 ConvergenceWarning,

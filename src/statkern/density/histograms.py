@@ -23,6 +23,8 @@ from statkern.input import (
     check_not_missing,
     view_of,
 )
+from statkern.parts.dispatch import comes_in_parts
+from statkern.parts.progress import ProgressOption
 
 # The kernel's slots.
 _BELOW, _BINS, _ABOVE, _MISSING = 0, slice(1, -2), -2, -1
@@ -141,6 +143,9 @@ class Histogram(Accumulator):
         self._slot_cells: Any = slots.data
         self._lock = threading.Lock()
 
+    def _empty(self) -> Self:
+        return type(self)(self._edges)
+
     def _snapshot(self) -> tuple[Array, int]:
         with self._lock:
             return self._slots.copy(), self._count
@@ -151,8 +156,10 @@ class Histogram(Accumulator):
             self._slots, self._slot_cells, self._count = total, total.data, self._count + count
         return self
 
-    def update(self, batch: object, weights: object = None) -> Self:
-        """Count an array of values, of any shape, and return this histogram."""
+    def update(self, batch: object, weights: object = None, *, progress: ProgressOption = False) -> Self:
+        """Count values of any shape, a stream of them or a Dask collection, and return this histogram."""
+        if progress or comes_in_parts(batch):
+            return self._update_in_parts(progress, batch=batch, weights=weights)
         view, weight_view = _flat_views(as_array(batch, "batch"), weights, "batch")
         return self._add(tally(view, weight_view, self._edges), view.rows)
 

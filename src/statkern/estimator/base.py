@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from statkern.estimator.errors import NotFittedError, shared
+from statkern.estimator.lazy import ROW_METHODS, lazy_on_parts
 from statkern.input import Array, as_array, as_matrix, check_finite, column_names
 
 
@@ -26,6 +27,12 @@ class Estimator:
     n_features_in_: int
     feature_names_in_: NDArray[np.object_]
     _compiled: Any
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        for name in ROW_METHODS:
+            if name in vars(cls):
+                setattr(cls, name, lazy_on_parts(vars(cls)[name]))
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The constructor's arguments, by name."""

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from statkern.estimator.base import Estimator
+from statkern.estimator.sources import check_repeatable
 from statkern.input import Array, check_choice
 
 
@@ -14,14 +15,13 @@ class Clusterer(Estimator):
     """A model whose `fit` sets `labels_`."""
 
     fit: Any
+    predict: Any
     labels_: Array
 
-    def fit_predict(
-        self, X: object, y: object = None, *fit_arguments: object, **fit_options: object
-    ) -> Array:
+    def fit_predict(self, X: object, y: object = None, *fit_arguments: object, **fit_options: object) -> Any:
         """Fit, and return each row's cluster."""
         self.fit(X, y, *fit_arguments, **fit_options)
-        return self.labels_
+        return self.labels_ if hasattr(self, "labels_") else self.predict(X)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -41,6 +41,7 @@ class Transformer(Estimator):
         self, X: object, y: object = None, *fit_arguments: object, **fit_options: object
     ) -> Any:
         """Fit, and return the same rows transformed."""
+        check_repeatable(X, "X")
         return self.fit(X, y, *fit_arguments, **fit_options).transform(X)
 
     def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> NDArray[np.object_]:

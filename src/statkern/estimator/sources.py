@@ -1,14 +1,19 @@
 """Where a fit's rows come from. A pass over any source summarises its parts and merges the summaries."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
-from statkern.input import Array, as_matrix, as_weights, check_finite, column_names
+from statkern.input import Array, as_matrix, as_weights, check_finite, column_names, is_stream, match_columns
+from statkern.parts.dispatch import comes_in_parts, parts_of
+from statkern.parts.progress import Reporter
+from statkern.parts.rows import Arguments
 
 Summary = TypeVar("Summary")
 Reader: TypeAlias = Callable[[object], Any]
+_SILENT = Reporter("", None)
 
 
 class Part(NamedTuple):
@@ -43,9 +48,9 @@ class Source(Protocol):
         """
 
 
-def finite_matrix(X: object) -> Array:
-    rows = as_matrix(X, "X")
-    check_finite(rows, "X")
+def finite_matrix(X: object, name: str = "X") -> Array:
+    rows = as_matrix(X, name)
+    check_finite(rows, name)
     return rows
 
 
@@ -69,8 +74,10 @@ def read_part(number: int, X: object, y: object, sample_weight: object, read: Re
 class ArraySource:
     """Rows in memory, or in a memory map, as one part."""
 
-    def __init__(self, X: object, y: object, sample_weight: object, read: Reader) -> None:
-        self.names = column_names(X)
+    def __init__(
+        self, X: object, y: object, sample_weight: object, read: Reader, reporter: Reporter = _SILENT
+    ) -> None:
+        self.names, self._reporter = column_names(X), reporter
         part = read_part(0, X, y, sample_weight, read)
         self.columns = _check_not_empty(part.rows).shape[1]
         if part.weights is not None and not np.any(part.weights):
@@ -80,11 +87,82 @@ class ArraySource:
     def reduce(
         self, summarise: Callable[[Part], Summary], merge: Callable[[Summary, Summary], Summary]
     ) -> Summary:
-        return summarise(self.whole)
+        self._reporter.start_pass(1)
+        summary = summarise(self.whole)
+        self._reporter.finish_part()
+        return summary
+
+
+def _summarise_part(
+    summarise: Callable[[Part], Summary],
+    read: Reader,
+    columns: int,
+    names: list[str] | None,
+    number: int,
+    given: Arguments,
+) -> tuple[Summary] | None:
+    X = given["X"] if column_names(given["X"]) == names else match_columns(given["X"], "X", names)
+    part = read_part(number, X, given["y"], given["sample_weight"], read)
+    if part.rows.shape[1] != columns:
+        raise ValueError(f"X has {part.rows.shape[1]} columns, but the earlier data had {columns}")
+    # The tuple tells a summary that is None from no summary.
+    return (summarise(part),) if part.weights is None or np.any(part.weights) else None
+
+
+def _merge_parts(
+    merge: Callable[[Summary, Summary], Summary], first: tuple[Summary], second: tuple[Summary]
+) -> tuple[Summary]:
+    return (merge(*first, *second),)
+
+
+class PartedSource:
+    """Batches, or the chunks of a Dask collection. Each pass reads and checks them anew."""
+
+    whole = None
+
+    def __init__(self, given: Arguments, read: Reader, reporter: Reporter) -> None:
+        self._parts, self._read, self._reporter = parts_of(given), read, reporter
+        if (example := self._parts.example()) is None:
+            raise ValueError("X has 0 rows, and a fit needs at least 1")
+        self.names, self.columns = column_names(example), read(example).shape[1]
+
+    def reduce(
+        self, summarise: Callable[[Part], Summary], merge: Callable[[Summary, Summary], Summary]
+    ) -> Summary:
+        checked = partial(_summarise_part, summarise, self._read, self.columns, self.names)
+        total: tuple[Summary] | None = self._parts.reduce(
+            checked, partial(_merge_parts, merge), self._reporter
+        )
+        if total is None:
+            raise ValueError("X has 0 rows, or sample_weight is zero for every row")
+        return total[0]
+
+
+def check_repeatable(value: object, name: str) -> None:
+    if hasattr(type(value), "__next__"):
+        raise TypeError(
+            f"{name} is a {type(value).__name__}, which can be read only once, and this call takes several "
+            "passes: give it statkern.Batches(function_returning_an_iterator)"
+        )
 
 
 def as_source(
-    X: object, y: object = None, sample_weight: object = None, *, read: Reader = finite_matrix
+    X: object,
+    y: object = None,
+    sample_weight: object = None,
+    *,
+    read: Reader = finite_matrix,
+    reporter: Reporter = _SILENT,
+    once: bool = False,
 ) -> Source:
-    """The source of a fit. `read` converts and checks one part's X, and returns something with a shape."""
-    return ArraySource(X, y, sample_weight, read)
+    """The source of a fit. `read` converts and checks one part's X, and returns something with a shape.
+
+    A fit that makes a single pass says so with `once`, and then also takes iterators and Arrow streams.
+    """
+    given = {"X": X, "y": y, "sample_weight": sample_weight}
+    if not once:
+        for name, value in given.items():
+            check_repeatable(value, name)
+    if comes_in_parts(X) and (once or not is_stream(X)):
+        return PartedSource(given, read, reporter)
+    return ArraySource(X, y, sample_weight, read, reporter)

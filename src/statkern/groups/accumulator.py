@@ -20,7 +20,7 @@ from statkern.input import (
     column_names,
     view_of,
 )
-from statkern.input.label_columns import as_columns
+from statkern.input.label_columns import as_columns, both_sides
 from statkern.input.labels import Keys, labels_of
 from statkern.input.levels import Positions
 from statkern.input.tables import column_order
@@ -36,6 +36,8 @@ from statkern.moments.reads import (
     saved_summaries,
     weight_sums_of,
 )
+from statkern.parts.dispatch import comes_in_parts
+from statkern.parts.progress import ProgressOption
 
 _MOST_RESERVED_SUMMARIES = 1 << 17
 
@@ -68,19 +70,26 @@ class GroupedMoments(Keyed, MomentReads, Printable):
         self.names: list[str] | None = None
         self._row_shape: tuple[int, ...] = ()
 
-    def update(self, keys: object, values: object, weights: object = None) -> Self:
+    def update(
+        self, keys: object, values: object = None, weights: object = None, *, progress: ProgressOption = False
+    ) -> Self:
         """Take in a batch of rows, and return this accumulator.
 
         Parameters
         ----------
         keys : labels
-            A column of numbers, text or dates; or several columns, whose rows are the keys.
+            A column of numbers, text or dates; or several columns, whose rows are the keys. Without
+            `values`, a table of both columns, or a stream of such tables or of `(keys, values)` tuples.
         values : array_like or table
             A value, or a row of values, for each key. A table's columns are matched to earlier ones by name.
         weights : array_like, optional
             One for each row, finite and not negative. Zero removes the row.
+        progress : bool or callable
+            True shows a bar. A callable gets a `Progress` after each part.
         """
-        return self._take(self._of_batch(keys, values, weights=weights))
+        if progress or comes_in_parts(keys):
+            return self._update_in_parts(progress, keys=keys, values=values, weights=weights)
+        return self._take(self._of_batch(*both_sides(keys, values, "keys", "values"), weights=weights))
 
     def push(self, key: object, value: object) -> None:
         """Take in one value, or one row of values."""
@@ -90,6 +99,9 @@ class GroupedMoments(Keyed, MomentReads, Printable):
         """Take in the rows that `other` has seen, matching keys by value, and return this accumulator."""
         self._check_mergeable(other, "order")
         return super().merge(other)
+
+    def _empty(self) -> Self:
+        return type(self)(self.order, self.nan_policy)
 
     def _of_batch(self, *arguments: Any, weights: object = None) -> Self:
         table, values = as_columns(arguments[0], "keys"), as_array(arguments[1], "values")
@@ -103,7 +115,7 @@ class GroupedMoments(Keyed, MomentReads, Printable):
         encoding = counting_encoding([table], ["keys"], _MOST_RESERVED_SUMMARIES // view.columns)
         summaries = gather(encoding, view, row_weights, self.nan_policy == "omit", self.order == 4)
 
-        batch = type(self)(self.order, self.nan_policy)
+        batch = self._empty()
         keys, positions = encoding.keys, encoding.positions
         batch._missing = int(field(summaries, "count")[positions < 0, -1].sum())
         if self.nan_policy == "raise":

@@ -39,6 +39,18 @@ def as_columns(value: Any, name: str) -> Table:
     return Table(list(range(len(columns))), columns, len(array))
 
 
+def both_sides(first: object, second: object, first_name: str, second_name: str) -> tuple[object, object]:
+    """Two arguments; or, if the second is left out, the two columns of the first."""
+    if second is not None:
+        return first, second
+    columns = as_columns(first, first_name).columns
+    if len(columns) != 2:
+        raise TypeError(
+            f"{second_name} is needed, unless {first_name} is a table of two columns: it has {len(columns)}"
+        )
+    return columns[0], columns[1]
+
+
 def _is_column(part: object, whole: object) -> bool:
     if isinstance(part, list | tuple):
         return isinstance(part, list) and isinstance(whole, tuple)

@@ -15,12 +15,14 @@ from statkern.input import (
     check_non_negative,
     nats_per_unit,
 )
-from statkern.input.label_columns import as_columns
+from statkern.input.label_columns import as_columns, both_sides
 from statkern.input.labels import Keys, encode_keys, encoding_of, labels_of
 from statkern.input.levels import Positions
 from statkern.input.tables import Table, is_instance
 from statkern.labels.counts import WEIGHT, Tallied
 from statkern.labels.measures import Cells, Correction, check_correction, entropy_of
+from statkern.parts.dispatch import comes_in_parts
+from statkern.parts.progress import ProgressOption
 
 _MOST_CELLS = 1 << 28
 
@@ -45,9 +47,16 @@ class Contingency(Tallied, Printable):
 
     _ARGUMENTS = ("x", "y")
 
-    def update(self, x: object, y: object, weights: object = None) -> Self:
-        """Count pairs of labels. Each of `x` and `y` is a column, or several columns."""
-        return self._take(self._of_batch(x, y, weights=weights))
+    def update(
+        self, x: object, y: object = None, weights: object = None, *, progress: ProgressOption = False
+    ) -> Self:
+        """Count pairs of labels. Each of `x` and `y` is a column or several, at hand or in parts.
+
+        Without `y`, `x` is a table of both columns, or a stream of such tables or of `(x, y)` tuples.
+        """
+        if progress or comes_in_parts(x):
+            return self._update_in_parts(progress, x=x, y=y, weights=weights)
+        return self._take(self._of_batch(*both_sides(x, y, "x", "y"), weights=weights))
 
     def push(self, x: object, y: object) -> None:
         """Count one pair."""

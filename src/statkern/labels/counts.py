@@ -6,7 +6,7 @@ import numpy as np
 
 from statkern.accumulator import state_array
 from statkern.display import Printable, Section
-from statkern.input import Array, Floats, NanPolicy, is_stream, nats_per_unit
+from statkern.input import Array, Floats, NanPolicy, nats_per_unit
 from statkern.input.label_columns import as_columns
 from statkern.input.labels import Encoding, labels_of
 from statkern.input.levels import Positions
@@ -14,6 +14,8 @@ from statkern.input.tables import Table
 from statkern.labels.keyed import Keyed, Summary
 from statkern.labels.measures import Correction, check_correction, entropy_of
 from statkern.labels.tally import add_up, counting_encoding, refuse_missing, tally
+from statkern.parts.dispatch import comes_in_parts
+from statkern.parts.progress import ProgressOption
 
 ROWS, WEIGHT = 0, 1
 
@@ -102,10 +104,10 @@ class Counts(Tallied, Printable):
 
     _ARGUMENTS = ("labels",)
 
-    def update(self, labels: object, weights: object = None) -> Self:
-        """Count a column of labels, the rows of several columns, or those of an Arrow stream."""
-        if is_stream(labels):
-            return self._update_from_stream(type(self)(self.nan_policy), labels, weights)
+    def update(self, labels: object, weights: object = None, *, progress: ProgressOption = False) -> Self:
+        """Count a column of labels, the rows of several columns, a stream of them or a Dask collection."""
+        if progress or comes_in_parts(labels):
+            return self._update_in_parts(progress, labels=labels, weights=weights)
         return self._take(self._of_batch(labels, weights=weights))
 
     def push(self, label: object) -> None:

@@ -63,6 +63,9 @@ class Keyed(Accumulator):
         self._pushed: list[tuple[Any, ...]] = []
         self._pushed_types: tuple[type, ...] = ()
 
+    def _empty(self) -> Self:
+        return type(self)(self.nan_policy)
+
     def _combine(self, states: Array, positions: Positions, size: int) -> Array:
         """`size` states, each of which merges, in order, those that have its position."""
         raise NotImplementedError

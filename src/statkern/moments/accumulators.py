@@ -21,12 +21,10 @@ from statkern.input import (
     View,
     as_array,
     as_matrix,
-    batches_of,
     check_integer,
     check_nan_policy,
     check_not_missing,
     column_names,
-    is_stream,
     view_of,
 )
 from statkern.input.tables import column_order
@@ -46,6 +44,8 @@ from statkern.moments.reads import (
     saved_summaries,
     weight_sums_of,
 )
+from statkern.parts.dispatch import comes_in_parts
+from statkern.parts.progress import ProgressOption
 
 # Summaries first. A state that is passed to `_take` becomes the accumulator's own.
 State: TypeAlias = tuple[Floats, ...]
@@ -77,6 +77,9 @@ class _ColumnAccumulator(Accumulator):
     def _options(self) -> dict[str, Any]:
         return {option: getattr(self, option) for option in self._OPTIONS}
 
+    def _empty(self) -> Self:
+        return type(self)(**self._options())
+
     def _take(self, state: State, names: list[str] | None, name: str) -> None:
         with self._lock:
             order = None
@@ -100,23 +103,20 @@ class _ColumnAccumulator(Accumulator):
             raise ValueError(f"value must be one observation, but has shape {row.shape}: use update")
         self._take_rows(row.reshape(1, *row.shape), None, None, "value")
 
-    def update(self, batch: object, weights: object = None) -> Self:
+    def update(self, batch: object, weights: object = None, *, progress: ProgressOption = False) -> Self:
         """Take in a batch of rows, and return this accumulator.
 
         Parameters
         ----------
-        batch : array_like, table, Arrow stream or iterator of batches
+        batch : array_like, table, stream of batches or Dask collection
             A row for each observation. A table's columns are matched to earlier tables' by name.
         weights : array_like, optional
             One for each row, finite and not negative. Zero removes the row.
+        progress : bool or callable
+            True shows a bar. A callable gets a `Progress` after each part.
         """
-        if is_stream(batch):
-            if weights is not None:
-                raise ValueError("weights cannot go with a stream: update with each batch and its weights")
-            part = type(self)(**self._options())
-            for piece in batches_of(batch):
-                part.update(piece)
-            return self.merge(part)
+        if progress or comes_in_parts(batch):
+            return self._update_in_parts(progress, batch=batch, weights=weights)
         rows = as_array(batch, "batch")
         self._take_rows(rows if rows.ndim else rows.reshape(1), weights, column_names(batch), "batch")
         return self

@@ -32,8 +32,9 @@ class Searcher:
         self.rows = rows
         self.index = NeighborIndex(view_of(rows), metric, queries, k)
 
-    def nearest(self, queries: Array, k: int) -> tuple[Floats, Rows]:
-        distances, rows, saw_infinite = self.index.nearest(view_of(queries), k)
+    def nearest(self, queries: Array, k: int, sums: Floats | None = None) -> tuple[Floats, Rows]:
+        """`sums` receives the Euclidean sums, each times some power of four."""
+        distances, rows, saw_infinite = self.index.nearest(view_of(queries), k, sums)
         if saw_infinite:
             check_finite(self.rows, "data")
         return distances, rows
@@ -61,7 +62,7 @@ class CosineSearcher(Searcher):
             rows = rows[self.others] if len(self.others) else np.ones((1, rows.shape[1]))
         super().__init__(rows, metric, queries, min(k, len(rows)))
 
-    def nearest(self, queries: Array, k: int) -> tuple[Floats, Rows]:
+    def nearest(self, queries: Array, k: int, sums: Floats | None = None) -> tuple[Floats, Rows]:
         distances, rows = super().nearest(
             self._aimed(queries, blank := _zero_rows(queries)), min(k, len(self.rows))
         )

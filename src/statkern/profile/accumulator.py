@@ -11,11 +11,13 @@ from statkern._kernels.moments.states import read_comoments, read_summaries
 from statkern.accumulator import Accumulator
 from statkern.display import Printable, ResultTable, Section, unused_name
 from statkern.groups import GroupedMoments
-from statkern.input import batches_of, check_integer, nats_per_unit
+from statkern.input import check_integer, nats_per_unit
 from statkern.input.label_columns import as_columns
 from statkern.input.tables import Table, check_distinct_names, column_order
 from statkern.labels.measures import entropy_of
 from statkern.moments import reads
+from statkern.parts.dispatch import comes_in_parts
+from statkern.parts.progress import ProgressOption
 from statkern.profile.batch import summarise
 from statkern.profile.levels import information_of
 from statkern.profile.saving import restored_state, saved_state
@@ -68,14 +70,14 @@ class Profile(Accumulator, Printable):
         self._state: State | None = None
         self._lock = Lock()
 
-    def update(self, table: object) -> Self:
-        """Take in a pandas, polars or Arrow table, a dict of columns, a 2-D array, or a stream of these."""
-        state = None
-        for batch in batches_of(table):
-            named = self._named(as_columns(batch, "table"), self._state or state)
-            for first in range(0, max(named.rows, 1), _SLICE_ROWS):
-                part = summarise(named.slice(first, _SLICE_ROWS), self._options, state or self._state)
-                state = merged(state, part, self._options, "table")
+    def update(self, table: object, *, progress: ProgressOption = False) -> Self:
+        """Take in a table, a dict of columns, a 2-D array, a stream of these or a Dask frame."""
+        if progress or comes_in_parts(table):
+            return self._update_in_parts(progress, table=table)
+        named, state = self._named(as_columns(table, "table"), self._state), None
+        for first in range(0, max(named.rows, 1), _SLICE_ROWS):
+            part = summarise(named.slice(first, _SLICE_ROWS), self._options, state or self._state)
+            state = merged(state, part, self._options, "table")
         return self._take(state, "table")
 
     def push(self, row: Mapping[str, Any]) -> None:
@@ -91,7 +93,10 @@ class Profile(Accumulator, Printable):
 
     def copy(self) -> Self:
         """An independent profile that has seen the same rows."""
-        return type(self)(**self._options._asdict())._take(self._state, "state")
+        return self._empty()._take(self._state, "state")
+
+    def _empty(self) -> Self:
+        return type(self)(**self._options._asdict())
 
     def _take(self, state: State | None, name: str) -> Self:
         if state is not None:

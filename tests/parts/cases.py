@@ -1,0 +1,37 @@
+"""The models that fit in parts, each from a given start."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+import statkern as stk
+
+ROWS = 900
+CUTS = [0, 0, 1, 40, 40, 333, 700, ROWS]
+
+
+class Case(NamedTuple):
+    make: Callable  # X -> an unfitted model
+    method: str  # that answers with floats
+    one_pass: bool = False
+    takes_counts: bool = False
+
+
+MODELS = {
+    "KMeans": Case(lambda X: stk.KMeans(3, init=X[[0, 400, 800]]), "transform"),
+}
+
+
+def sample(name):
+    """Rows sorted by class, so that most parts lack a class; their classes; and weights."""
+    rng = np.random.default_rng(0)
+    classes = np.arange(ROWS) // 300
+    X = 4 * rng.random((3, 4))[classes] + rng.standard_normal((ROWS, 4)) * [0.3, 0.4, 0.5, 0.6]
+    X = np.maximum(np.round(X) - 1, 0) if MODELS[name].takes_counts else X + 1e3
+    return X, np.array(["c", "a", "b"])[classes], rng.integers(4, size=ROWS)
+
+
+def assert_same_fit(name, model, expected):
+    X, method = sample(name)[0], MODELS[name].method
+    np.testing.assert_allclose(getattr(model, method)(X), getattr(expected, method)(X), rtol=1e-9, atol=1e-11)
