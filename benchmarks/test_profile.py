@@ -1,108 +1,126 @@
 import itertools
+from typing import NamedTuple
 
 import duckdb
 import numpy as np
 import polars as pl
+import pyarrow as pa
 import pytest
 
 import statkern as stk
 from benchmarks.datasets import flights
 
-TARGET, BY = "origin", "carrier"
+
+class Job(NamedTuple):
+    """The peers get the information only of the `labelled` columns, and do not correct it."""
+
+    target: str | None
+    by: str | None
+    labelled: list[str]
+    numeric: list[str]
+    text: str  # whose entropy and information are compared
 
 
-def with_statkern(table, is_full):
-    profile = stk.Profile(*(TARGET, BY) * is_full).update(table)
-    summary, corr = profile.summary(), profile.corr()
-    figures = [
-        summary.row("arr_delay")["std"],
-        summary.row("tailnum")["entropy"],
-        corr.row("dep_delay")["arr_delay"],
-    ]
-    if is_full:
-        figures += [
-            profile.mutual_information().row("dest")["information"],
-            profile.groups.summary()["count"].sum(),
-        ]
+def orders(rows=1_000_000):
+    rng = np.random.default_rng(0)
+    price = rng.lognormal(3, 1, rows)
+    words = pa.array([f"product number {index}" for index in range(2000)])
+    return pa.table(
+        {
+            "price": price,
+            "tax": pa.array(price / 5 + rng.random(rows), mask=rng.random(rows) < 0.05),
+            "weight": rng.gamma(2, size=rows).astype(np.float32),
+            "id": np.arange(rows),
+            "items": rng.poisson(3, rows),
+            "product": words.take(rng.zipf(1.3, rows) % 2000),
+            "region": pa.array([f"R{index}" for index in range(40)]).take(rng.integers(40, size=rows)),
+            "returned": (rng.random(rows) < 0.1 + price / 1000).astype(np.int8),
+        }
+    )
+
+
+def with_statkern(table, job):
+    profile = stk.Profile(job.target, job.by).update(table)
+    summary, corr, (a, b) = profile.summary(), profile.corr(), job.numeric[-2:]
+    figures = [summary.row(a)["std"], summary.row(job.text)["entropy"], corr.row(a)[b]]
+    if job.target:
+        figures += [profile.groups.counts.sum(), profile.mutual_information().row(job.text)["information"]]
     return figures
 
 
-def corrected_information(entropies, levels, rows):
-    """From the entropies and numbers of levels of x, y and their pairs."""
-    return entropies[0] + entropies[1] - entropies[2] + (levels[0] + levels[1] - levels[2] - 1) / (2 * rows)
-
-
-def with_polars(frame, is_full):
-    rows, names = frame.lazy(), frame.columns
-    numeric = [name for name in names if frame[name].dtype.is_numeric()]
+def with_polars(frame, job):
+    rows, (a, b) = frame.lazy(), job.numeric[-2:]
     moments = [
-        getattr(pl.col(numeric), read)().name.suffix(f" {read}")
+        getattr(pl.col(job.numeric), read)().name.suffix(f" {read}")
         for read in ("count", "mean", "std", "min", "max", "skew", "kurtosis")
     ]
-    pairs = [pl.corr(a, b).alias(f"{a} {b}") for a, b in itertools.combinations(numeric, 2)]
-    figures = {"entropy": pl.col("len").entropy(), "levels": pl.len(), "rows": pl.col("len").sum()}
+    pairs = [pl.corr(x, y).alias(f"{x} {y}") for x, y in itertools.combinations(job.numeric, 2)]
+    entropy = pl.col("len").entropy()
     queries = {"numbers": rows.select(*moments, *pairs)}
-    for name in names:
-        queries[name] = rows.group_by(name).len().drop_nulls().select(**figures)
-        if is_full and name != TARGET:
-            cells = rows.group_by(name, TARGET).len().drop_nulls()
-            margins = [cells.group_by(side).agg(pl.col("len").sum()) for side in (name, TARGET)]
-            queries[name, TARGET] = pl.concat([counts.select(**figures) for counts in (*margins, cells)])
-    if is_full:
-        queries["groups"] = rows.group_by(BY).agg(moments)
+    for name in job.labelled:
+        queries[name] = rows.group_by(name).len().drop_nulls().select(entropy)
+        if job.target not in (None, name):
+            cells = rows.group_by(name, job.target).len().drop_nulls()
+            margins = [cells.group_by(side).agg(pl.col("len").sum()) for side in (name, job.target)]
+            queries[name, job.target] = pl.concat([counts.select(entropy) for counts in (*margins, cells)])
+    if job.by:
+        queries["groups"] = rows.group_by(job.by).agg(moments)
     found = dict(zip(queries, pl.collect_all(queries.values()), strict=True))
-    result = [
-        found["numbers"]["arr_delay std"][0],
-        found["tailnum"]["entropy"][0],
-        found["numbers"]["dep_delay arr_delay"][0],
-    ]
-    if is_full:
-        dest = found["dest", TARGET]
-        result.append(corrected_information(dest["entropy"], dest["levels"], dest["rows"][0]))
-        result.append(found["groups"].select(pl.col("^.* count$")).to_numpy().sum())
-    return result
+    figures = [found["numbers"][0, f"{a} std"], found[job.text].item(), found["numbers"][0, f"{a} {b}"]]
+    if job.target:
+        figures.append(found["groups"].select(pl.col("^.* count$")).to_numpy().sum())
+        figures.append(np.dot(found[job.text, job.target]["len"], [1, 1, -1]))
+    return figures
 
 
-def with_duckdb(database, frame, is_full):
-    numeric = [name for name in frame.columns if frame[name].dtype.is_numeric()]
-    reads = ("count", "avg", "stddev", "min", "max", "skewness", "kurtosis")
-    moments = [f'{read}("{name}") as "{name} {read}"' for name in numeric for read in reads]
-    pairs = [f'corr("{a}", "{b}") as "{a} {b}"' for a, b in itertools.combinations(numeric, 2)]
-    labels = [f'entropy("{name}") as "{name} bits"' for name in frame.columns]
-    found = database.sql(f"select {', '.join(moments + pairs + labels)} from flights").fetchnumpy()
-    result = [
-        found["arr_delay stddev"][0],
-        found["tailnum bits"][0] * np.log(2),
-        found["dep_delay arr_delay"][0],
-    ]
-    if is_full:
+def with_duckdb(database, job):
+    reads, (a, b) = ("count", "avg", "stddev", "min", "max", "skewness", "kurtosis"), job.numeric[-2:]
+    moments = [f'{read}("{name}") as "{name} {read}"' for name in job.numeric for read in reads]
+    pairs = [f'corr("{x}", "{y}") as "{x} {y}"' for x, y in itertools.combinations(job.numeric, 2)]
+    labels = [f'entropy("{name}") as "{name} bits"' for name in job.labelled]
+    found = database.sql(f"select {', '.join(moments + pairs + labels)} from rows").fetchnumpy()
+    figures = [found[f"{a} stddev"][0], found[f"{job.text} bits"][0] * np.log(2), found[f"{a} {b}"][0]]
+    if job.target:
         information = {}
-        for name in set(frame.columns) - {TARGET}:
+        for name in set(job.labelled) - {job.target}:
+            both = f'"{name}", {job.target}'
             query = f"""
-                select -sum(n * ln(n)) / sum(n) + ln(sum(n)), count(*), sum(n) from (
-                    select count(*) as n, grouping("{name}", {TARGET}) as side from flights
-                    where "{name}" is not null
-                    group by grouping sets ("{name}", {TARGET}, ("{name}", {TARGET}))
+                select ln(sum(n)) - sum(n * ln(n)) / sum(n) from (
+                    select count(*) as n, grouping({both}) as side from rows
+                    where "{name}" is not null group by grouping sets ({both}, ({both}))
                 ) group by side order by side desc"""
-            entropies, levels, rows = zip(*database.sql(query).fetchall(), strict=True)
-            information[name] = corrected_information(entropies, levels, rows[0])
-        groups = database.sql(f"select {', '.join(moments)} from flights group by {BY}").fetchnumpy()
-        result += [information["dest"], sum(groups[f"{name} count"].sum() for name in numeric)]
-    return result
+            information[name] = np.dot([1, 1, -1], database.sql(query).fetchall()).item()
+        groups = database.sql(f"select {', '.join(moments)} from rows group by {job.by}").fetchnumpy()
+        figures += [sum(groups[f"{name} count"].sum() for name in job.numeric), information[job.text]]
+    return figures
+
+
+def agree(ours, theirs):
+    np.testing.assert_allclose(ours[:4], theirs[:4])
+    np.testing.assert_allclose(ours[4:], theirs[4:], atol=0.002)
+
+
+TABLES = {
+    "the flights": (flights, "origin", "carrier", "dest"),
+    "1e6 orders": (orders, "returned", "region", "product"),
+}
 
 
 @pytest.mark.parametrize("is_full", [False, True])
-def test_flights(race, is_full):
-    table, database = flights(), duckdb.connect()
+@pytest.mark.parametrize("name", TABLES)
+def test_profile(race, name, is_full):
+    make, target, by, text = TABLES[name]
+    table, database = make(), duckdb.connect()
     frame = pl.DataFrame(table).rechunk()
-    database.from_arrow(table).create("flights")
+    database.from_arrow(table).create("rows")
+    labelled = [column.name for column in frame if column.n_unique() <= 10_000]
+    numeric = [column.name for column in frame if column.dtype.is_numeric()]
+    job = Job(*((target, by) if is_full else (None, None)), labelled, numeric, text)
     race(
-        "profile of the flights" + ", with a target and groups" * is_full,
-        lambda: with_statkern(table, is_full),
-        {
-            "polars": lambda: with_polars(frame, is_full),
-            "DuckDB": lambda: with_duckdb(database, frame, is_full),
-        },
-        np.testing.assert_allclose,
+        f"profile of {name}" + ", with a target and groups" * is_full,
+        lambda: with_statkern(table, job),
+        {"polars": lambda: with_polars(frame, job), "DuckDB": lambda: with_duckdb(database, job)},
+        agree,
         target=2,
+        rounds=3,
     )

@@ -1,1 +1,1 @@
-tiered_kernels += []
+plain_kernels += {'selection/dependence': []}

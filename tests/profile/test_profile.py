@@ -59,9 +59,14 @@ def test_the_flights_agree_with_pandas_and_with_the_functions(table, profile):
     assert_allclose(profile.groups.mean(), numbers.groupby(frame["carrier"]).mean(), rtol=1e-11)
     information = profile.mutual_information()
     assert (np.diff(information["information"]) <= 0).all()
-    for name in ("carrier", "tailnum", "dep_delay"):
-        expected = stk.mutual_information(table[name], table["origin"], "miller-madow", nan_policy="omit")
-        assert information.row(name)["information"] == pytest.approx(expected, rel=1e-12)
+    for name in ("carrier", "tailnum", "dep_delay", "month"):
+        present = table.select([name, "origin"]).drop_null()
+        (expected,) = stk.mutual_information_scores(present.select([name]), present["origin"])
+        assert information.row(name)["information"] == pytest.approx(expected, abs=1e-13)
+
+
+def test_an_identifier_says_nothing():
+    assert stk.Profile("flag").update(mixed()).mutual_information().row("id")["information"] == 0
 
 
 def test_files_and_queries_give_the_profile_of_the_table(table, profile, tmp_path):

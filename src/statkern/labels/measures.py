@@ -5,6 +5,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
+from statkern._kernels.selection.dependence import table_beyond_chance
 from statkern.information import entropy, kl_divergence
 from statkern.input import Array, Floats, check_choice
 from statkern.input.levels import Positions
@@ -75,6 +76,16 @@ class Cells:
         if corrected:
             information -= (len(counts) - height - width + 1) / (2 * float(self.counts.sum()))
         return max(information, 0.0)
+
+    def information_beyond_chance(self) -> float:
+        """The mutual information less its mean over all shuffles of the rows. The counts are whole."""
+        if len(self.counts) == 0:
+            return math.nan
+        row_totals, column_totals = (
+            np.tile(np.bincount(side, self.counts).astype(np.int64), (2, 1))
+            for side in (self.rows, self.columns)
+        )
+        return table_beyond_chance(self.counts.astype(np.int64), row_totals, column_totals)
 
     def _gaps(self, column_totals: Array, width: int) -> Floats:
         """For each row, the total of the columns in which its cell is empty."""

@@ -180,10 +180,10 @@ class Profile(Accumulator, Printable):
         )
 
     def mutual_information(self, *, base: float | None = None) -> ResultTable:
-        """Each other column's information about the target, corrected for bias, highest first.
+        """Each other column's information about the target, less what chance would give it, highest first.
 
-        Numbers that are seldom repeated are first put in bins that are about equally full. `note` says so,
-        and says why a value is NaN or not to be trusted.
+        Numbers with many distinct values are first put in bins that are about equally full. `note` says so,
+        and says why a value is NaN.
         """
         if self.target is None:
             raise ValueError("mutual_information needs a profile that was made with a target")

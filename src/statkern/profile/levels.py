@@ -12,6 +12,7 @@ from statkern.input import Array, Floats, merge_labels
 from statkern.input.labels import Codes, ColumnEncoding
 from statkern.input.levels import Levels, Positions, family_of, sort_levels
 from statkern.input.tables import Column
+from statkern.labels.bins import bin_count, equal_bins, most_labels
 from statkern.labels.measures import Cells
 from statkern.labels.tally import Tally, add_up
 
@@ -152,19 +153,18 @@ def moved_cells(*parts: tuple[Cells, Positions, Positions]) -> Cells:
     return Cells(keys // width, keys % width, counts)
 
 
-def _quantile_bins(labels: Labels) -> Positions | None:
-    """For numbers too seldom repeated to be labels, each level's bin among some about equally full."""
-    rows, levels = labels.counts.sum(), len(labels.levels)
-    if family_of(labels.levels) != "numbers" or not (labels.dropped_bits or levels > max(16, rows / 10)):
-        return None
-    bins = min(round(rows ** (1 / 3)), 64)
-    places: Positions = ((labels.counts.cumsum() - labels.counts / 2) * bins // rows).astype(np.intp)
-    return places
+def _quantile_bins(labels: Labels, other_levels: int | None) -> Positions | None:
+    """For numbers too varied to be labels, each level's bin among some that are about equally full."""
+    rows = float(labels.counts.sum())
+    bins = bin_count(rows, other_levels)
+    is_varied = labels.dropped_bits or len(labels.levels) > most_labels(rows, bins)
+    return equal_bins(labels.counts, bins) if is_varied and family_of(labels.levels) == "numbers" else None
 
 
 def information_of(cells: Cells, x: Labels, target: Labels) -> tuple[float, str]:
-    """The corrected information in nats, and a note on how it was found."""
-    bins = [_quantile_bins(labels) for labels in (x, target)]
+    """The information beyond chance in nats, and a note on how it was found."""
+    target_bins = _quantile_bins(target, None)
+    bins = _quantile_bins(x, max(len(target.levels), 1) if target_bins is None else None), target_bins
     notes = [
         note for note, places in zip(("binned", "target binned"), bins, strict=True) if places is not None
     ]
@@ -174,6 +174,4 @@ def information_of(cells: Cells, x: Labels, target: Labels) -> tuple[float, str]
             for labels, places in zip((x, target), bins, strict=True)
         )
         cells = moved_cells((cells, rows, columns))
-    if 0 < cells.counts.sum() < 5 * len(cells.counts):
-        notes.append("under 5 rows a pair")
-    return cells.mutual_information(corrected=True), "; ".join(notes)
+    return cells.information_beyond_chance(), "; ".join(notes)

@@ -1,0 +1,25 @@
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+def table_beyond_chance(
+    counts: NDArray[np.int64], row_totals: NDArray[np.int64], column_totals: NDArray[np.int64]
+) -> float: ...
+def bins_of_levels(counts: NDArray[np.float64], bins: int, places: NDArray[np.int64]) -> None: ...
+def bin_columns(
+    values: NDArray[np.float64],
+    ordered: NDArray[np.float64],
+    most_labels: NDArray[np.int64],
+    bins: int,
+    codes: NDArray[np.uint8],
+    binned: NDArray[np.bool],
+) -> None: ...
+
+class Partner:
+    def __init__(
+        self, codes: NDArray[np.int32], order: NDArray[np.int32], room: NDArray[np.int64]
+    ) -> None: ...
+    def score(self, codes: NDArray[Any], levels: int, scores: NDArray[np.float64]) -> None: ...
+
+def is_finite_row(row: NDArray[Any], width: int) -> bool: ...
