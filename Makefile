@@ -26,7 +26,7 @@ lint: $(VENV)/.build $(VENV)/.lint
 
 # One topic: make bench TOPIC=moments
 bench: build $(VENV)/.bench
-	$(BIN)/python -m benchmarks $(TOPIC) $(ARGS)
+	$(BIN)/python -m benchmarks $(TOPIC) --write $(ARGS)
 
 clean:
 	rm -rf build $(VENV)

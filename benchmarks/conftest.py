@@ -6,6 +6,8 @@ import time
 
 import pytest
 
+from benchmarks import report
+
 SHORTEST_SAMPLE = 0.02
 # A call this long needs no warming up, and its time varies little.
 LONG_CALL = 1.0
@@ -40,14 +42,17 @@ class Contestant:
 
 
 @pytest.fixture
-def race(benchmark):
+def race(benchmark, request):
     """`race(work, ours, {name: peer}, agree, target=)` times functions of no arguments in turns.
 
     `agree(our_result, peer_result)` asserts that both did the same work. The ratio is the fastest peer's
     median time over ours. A missed target is reported, and is no failure.
+
+    `cost=("bytes" | "float64" | "float32", amount)` is the least that the plain method must move or compute.
+    `reference=(function, factor)` runs the pure-Python version on a job `factor` times smaller.
     """
 
-    def run(work, ours, peers, agree, *, target=None, rounds=5):
+    def run(work, ours, peers, agree, *, target=None, rounds=5, cost=None, reference=None):
         us = Contestant(ours)
         rivals = {}
         for name, function in peers.items():
@@ -67,15 +72,16 @@ def race(benchmark):
         benchmark.pedantic(us.sample, setup=time_peers, rounds=rounds)
         name, fastest = min(finalists.items(), key=lambda item: item[1].median)
         row = {"work": work, "ours": us.median, "peer": name, "theirs": fastest.median, "target": target}
+        row |= {"topic": request.path.stem.removeprefix("test_"), "cost": cost}
+        row["reference"] = reference and Contestant(reference[0]).trial * reference[1]
         benchmark.extra_info.update(row, calls_per_round=us.calls)
         ROWS.append(row)
 
     return run
 
 
-def duration(seconds):
-    unit, size = next((u, s) for u, s in [("s", 1), ("ms", 1e-3), ("µs", 1e-6), ("ns", 1e-9)] if seconds >= s)
-    return f"{seconds / size:.3g} {unit}" if seconds / size < 999 else f"{seconds / size:.0f} {unit}"
+def pytest_addoption(parser):
+    parser.addoption("--write", action="store_true", help="put the results in docs/performance.md")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -84,28 +90,9 @@ def pytest_configure(config):
     config.option.benchmark_quiet = True
 
 
-def pytest_terminal_summary(terminalreporter):
-    import threadpoolctl
-
-    import statkern
-    from statkern._kernels import TIER
-
-    write = terminalreporter.write_line
-    write(f"\nstatkern: {TIER}, {statkern.get_num_threads()} threads")
-    for pool in threadpoolctl.threadpool_info():
-        write(
-            f"{pool['prefix']}: {pool.get('architecture', pool['user_api'])}, {pool['num_threads']} threads"
-        )
-    write("\n| work | statkern | fastest peer | its time | ratio | target |\n|---|---|---|---|---|---|")
-    for row in ROWS:
-        ratio, target = row["theirs"] / row["ours"], row["target"]
-        goal = "" if target is None else f"{target:g}x" + " (missed)" * (ratio < target)
-        cells = [
-            row["work"],
-            duration(row["ours"]),
-            row["peer"],
-            duration(row["theirs"]),
-            f"{ratio:.1f}x",
-            goal,
-        ]
-        write(f"| {' | '.join(cells)} |")
+def pytest_terminal_summary(terminalreporter, config):
+    if ROWS:
+        rows = report.table_rows(ROWS)
+        terminalreporter.write_line(f"\n{report.setup()}\n\n{report.table(rows)}")
+        if config.getoption("--write"):
+            report.write_page(rows)
