@@ -1,0 +1,337 @@
+"""What the naive Bayes models share: fitting from a tally, and every kind of prediction."""
+
+from collections.abc import Callable, Mapping
+from functools import cached_property, partial
+from typing import Any, Generic, Self, TypeAlias, TypeVar
+
+import numpy as np
+
+from statkern._kernels.naive_bayes.evidence import Evidence
+from statkern.estimator.sources import as_source
+from statkern.estimator.supervised import Classifier, encode_classes
+from statkern.input import Array, Floats, as_array, check_integer, column_names, find_labels, merge_labels
+from statkern.input.label_columns import as_columns
+from statkern.input.levels import object_array
+from statkern.input.numeric import is_masked_array
+from statkern.input.parameters import Rule, read_only
+from statkern.input.tables import is_instance
+from statkern.naive_bayes.counting import Labelled, tally_part
+from statkern.naive_bayes.explanation import Explanation
+from statkern.naive_bayes.laws import Terms, log_shares
+from statkern.naive_bayes.rows import attempt, check_cells, dense_rows, is_sparse, kernel_rows
+from statkern.naive_bayes.scorer import BEST, JOINT, LOG_PROBABILITIES, PROBABILITIES, Scorer
+from statkern.naive_bayes.tally import (
+    ClassTable,
+    ClassTally,
+    check_totals,
+    merge_tallies,
+    restored_tally,
+    saved_tally,
+    with_classes,
+)
+
+Options: TypeAlias = dict[str, Any]
+_Value = TypeVar("_Value")
+
+
+class Fit:
+    """A tally and the checked parameters that it was fitted with.
+
+    What follows from them is worked out on first use, so that a stream of `partial_fit` does not pay for it.
+    """
+
+    def __init__(
+        self, model: "type[NaiveBayesBase]", tally: ClassTally, options: Options, closed: bool
+    ) -> None:
+        check_totals(tally)
+        self.model, self.tally, self.options, self.closed = model, tally, options, closed
+        self.attributes: dict[str, Any] = {}
+        self.given_prior: Floats | None = options.get(model._PRIOR)
+        if self.given_prior is not None and len(self.given_prior) != len(tally.classes):
+            raise ValueError(
+                f"{model._PRIOR} must have a value for each of {len(tally.classes)} classes, but has "
+                f"{len(self.given_prior)}. With partial_fit, pass classes"
+            )
+
+    @property
+    def prior_weights(self) -> Floats:
+        if self.given_prior is not None:
+            return self.given_prior
+        return self.tally.weights if self.options.get("fit_prior", True) else np.ones(len(self.tally.classes))
+
+    @property
+    def log_prior(self) -> Floats:
+        return log_shares(self.prior_weights, 0.0)
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        return Scorer(self.log_prior, self.model._terms(self))
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        return self.scorer.evidence
+
+
+class Derived(Generic[_Value]):
+    """A fitted attribute that follows from the fit. It is read-only: predictions would not see edits."""
+
+    def __init__(self, derive: Callable[[Fit], _Value]) -> None:
+        self._derive = derive
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, model: "NaiveBayesBase | None", owner: type | None = None) -> _Value:
+        if model is None:
+            return self  # type: ignore[return-value]
+        fit = model._fit
+        if self._name not in fit.attributes:
+            value = self._derive(fit)
+            for array in value if isinstance(value, list) else [value]:
+                if isinstance(array, np.ndarray):
+                    read_only(array)
+            fit.attributes[self._name] = value
+        return fit.attributes[self._name]  # type: ignore[no-any-return]
+
+    def __set__(self, model: object, value: object) -> None:
+        raise AttributeError(f"{self._name} follows from the fit: change a parameter, and fit again")
+
+
+class NaiveBayesBase(Classifier):
+    """A subclass says how its parameters are checked, how rows are tabulated, and what terms follow."""
+
+    _PRIOR = "priors"
+    _compiled: Fit
+    _read: Callable[[object], Any] = staticmethod(dense_rows)
+
+    class_count_ = Derived(lambda fit: fit.tally.weights)
+    class_prior_ = Derived(lambda fit: fit.prior_weights / fit.prior_weights.sum())
+    class_log_prior_ = Derived(lambda fit: fit.log_prior)
+
+    @staticmethod
+    def _options(params: Options, columns: int, names: list[str] | None) -> Options:
+        """The parameters, checked, as plain data that passes the same check."""
+        raise NotImplementedError
+
+    @staticmethod
+    def _tabulate(options: Options, part: Labelled) -> list[ClassTable]:
+        raise NotImplementedError
+
+    @staticmethod
+    def _terms(fit: Fit) -> list[Terms]:
+        raise NotImplementedError
+
+    @staticmethod
+    def _rule(options: Options) -> Rule:
+        """The values that a cell may take."""
+        raise NotImplementedError
+
+    @staticmethod
+    def _suits(tables: list[ClassTable], columns: int) -> bool:
+        """Whether `_tabulate` could have given these tables."""
+        raise NotImplementedError
+
+    def fit(self, X: object, y: object, sample_weight: object = None) -> Self:
+        """Learn from the rows X, of the classes y, in one pass. A weight counts a row that many times."""
+        return self._learn(X, y, sample_weight, None, None)
+
+    def partial_fit(self, X: object, y: object, classes: object = None, sample_weight: object = None) -> Self:
+        """Learn from more rows. The model is the one that `fit` gives for all the rows so far.
+
+        A class is added when it first comes. Once `classes` has listed them, any other is an error.
+        """
+        return self._learn(X, y, sample_weight, vars(self).get("_compiled"), classes)
+
+    def _learn(self, X: object, y: object, weights: object, earlier: Fit | None, classes: object) -> Self:
+        source = as_source(_as_rows(X), y, weights, read=self._read)
+        names = source.names
+        if earlier is not None:
+            self._check_columns(source.columns, names)
+            names = self._names()
+        options = self._options(self.get_params(), source.columns, names)
+        merge = partial(merge_tallies, names=names)
+        tally = source.reduce(partial(tally_part, partial(self._tabulate, options)), merge)
+        listed = None
+        if classes is not None:
+            listed = encode_classes(classes, as_columns(classes, "classes").rows)[0]
+        if earlier is not None:
+            tally = merge(earlier.tally, tally)
+            if earlier.closed and listed is None:
+                listed = earlier.tally.classes
+        if listed is not None:
+            union, places, positions = merge_labels(listed, tally.classes, "y")
+            if len(union) > len(listed):
+                stranger = _plain(np.delete(union, places)[0])
+                raise ValueError(f"y has had the class {stranger!r}, which classes does not list")
+            tally = with_classes(tally, union, positions)
+        fit = Fit(type(self), tally, options, listed is not None)
+        return self._commit(source.columns, names, classes_=tally.classes.copy(), _compiled=fit)
+
+    def predict(self, X: object) -> Array:
+        """Each row's most probable class. Of equally probable ones, the first in `classes_`."""
+        best = self._answer(X, BEST)
+        return self.classes_.take(best)
+
+    def predict_proba(self, X: object) -> Floats:
+        """The probability of each of `classes_`, for each row."""
+        return self._answer(X, PROBABILITIES)
+
+    def predict_log_proba(self, X: object) -> Floats:
+        """The logarithms of `predict_proba`, accurate where it rounds to 0 or 1."""
+        return self._answer(X, LOG_PROBABILITIES)
+
+    def predict_joint_log_proba(self, X: object) -> Floats:
+        """log P(class) + log P(row | class), for each row and class."""
+        return self._answer(X, JOINT)
+
+    def predict_one(self, row: object) -> Any:
+        """`predict` of one row: a 1-D array, a list, or a mapping or Series by column name."""
+        best = self._answer_one(row, BEST)
+        return self.classes_[best]
+
+    def predict_proba_one(self, row: object) -> Floats:
+        """`predict_proba` of one row."""
+        return self._answer_one(row, PROBABILITIES)  # type: ignore[no-any-return]
+
+    def explain(self, row: object, label: object = None, against: object = None) -> Explanation:
+        """The prior odds of one class against another, and each column's likelihood ratio.
+
+        Parameters
+        ----------
+        row
+            As for `predict_one`.
+        label, against : optional
+            Two classes. One that is not given is the most probable of the rest, `label` first.
+        """
+        fit, cells = self._fit, self._cells(row)
+        if len(self.classes_) < 2:
+            raise ValueError("odds need two classes, but the model has 1")
+        rows = self._one_row(cells)
+        ranked = np.argsort(-self._score(rows, LOG_PROBABILITIES, "row")[0], kind="stable").tolist()
+        first, second = self._position(label, "label"), self._position(against, "against")
+        if first is not None and first == second:
+            raise ValueError(f"label and against must differ, but both are {label!r}")
+        others = (position for position in ranked if position not in (first, second))
+        first = next(others) if first is None else first
+        second = next(others) if second is None else second
+        terms, log_prior = self._column_terms(rows), fit.log_prior
+        with np.errstate(invalid="ignore"):
+            odds, ratios = log_prior[first] - log_prior[second], terms[:, first] - terms[:, second]
+        columns: list[Any] = self._names() or list(range(self.n_features_in_))
+        values = [_plain(cell) for cell in cells]
+        pair = _plain(self.classes_[first]), _plain(self.classes_[second])
+        return Explanation(*pair, columns, values, float(odds), ratios)
+
+    @property
+    def _fit(self) -> Fit:
+        self._check_fitted()
+        return self._compiled
+
+    def _names(self) -> list[str] | None:
+        return list(self.feature_names_in_) if "feature_names_in_" in vars(self) else None
+
+    def _position(self, label: object, name: str) -> int | None:
+        if label is None:
+            return None
+        if (position := int(find_labels(object_array([label]), name, self._fit.tally.classes)[0])) < 0:
+            raise ValueError(f"{name} must be one of the classes, not {label!r}")
+        return position
+
+    def _answer(self, X: object, answer: int) -> Array:
+        self._check_fitted()
+        rows = self._read(X := _as_rows(X))
+        self._check_columns(rows.shape[1], column_names(X))
+        return self._score(rows, answer, "X")
+
+    def _try(self, rows: Any, answer: int) -> Array | None:
+        fit = self._compiled
+        return attempt(partial(fit.scorer.answer, answer), rows, self._rule(fit.options))
+
+    def _score(self, rows: Any, answer: int, name: str) -> Array:
+        if (result := self._try(rows, answer)) is not None:
+            return result
+        joint = self._try(rows, JOINT)
+        if joint is None or not (impossible := ~(joint > -np.inf).any(1)).any():
+            raise RuntimeError(f"{name} changed while it was being read")
+        place = f"row {impossible.argmax()} of X" if name == "X" else name
+        raise ValueError(
+            f"{place} has probability 0 in every class: it needs more smoothing, or a value is so large "
+            "that its log likelihood overflows"
+        )
+
+    def _answer_one(self, row: object, answer: int) -> Any:
+        try:
+            evidence = self._compiled.evidence
+        except AttributeError:
+            evidence = self._fit.evidence
+        if (result := evidence.answer_one(row, answer)) is not None:
+            return result
+        if is_sparse(sparse := row) and sparse.shape[:-1] in ((), (1,)):  # type: ignore[attr-defined]
+            return self._answer(sparse.reshape(1, -1), answer)[0]  # type: ignore[attr-defined]
+        if (result := evidence.answer_one(cells := self._cells(row), answer)) is not None:
+            return result
+        return self._score(self._one_row(cells), answer, "row")[0]
+
+    def _cells(self, row: Any) -> Any:
+        """One row's values, in the order of the columns."""
+        names = self._names()
+        if is_instance(row, "pandas", "Series"):
+            is_named = names is not None and all(isinstance(key, str) for key in row.index)
+            row = row.to_dict() if is_named else row.tolist()
+        elif is_masked_array(row):
+            row = row.astype(object).tolist()
+        elif is_sparse(row) and row.shape[:-1] in ((), (1,)):
+            row = row.toarray().ravel()
+        if isinstance(row, Mapping):
+            keys = names or range(self.n_features_in_)
+            for key in row.keys() - keys:
+                raise ValueError(f"row has the column {key!r}, which the model was not fitted on")
+            return [row.get(key) for key in keys]
+        shape = (len(row),) if isinstance(row, list | tuple) else np.shape(row)
+        if shape != (self.n_features_in_,):
+            raise ValueError(f"row must have {self.n_features_in_} values, but has shape {shape}")
+        return row
+
+    def _one_row(self, cells: Any) -> Any:
+        """What `_read` gives for a table of this one row."""
+        row = as_array(cells, "row")
+        if row.ndim != 1:
+            raise ValueError(f"row must have {self.n_features_in_} values, but has shape {row.shape}")
+        check_cells(row, "row", self._rule(self._compiled.options))
+        return row.reshape(1, -1)
+
+    def _column_terms(self, rows: Any) -> Floats:
+        return self._compiled.scorer.column_terms(kernel_rows(rows))  # type: ignore[arg-type]
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        if (fit := vars(self).get("_compiled")) is not None:
+            del state["classes_"]
+            state["_saved"] = {"tally": saved_tally(fit.tally), "options": fit.options, "closed": fit.closed}
+        return state
+
+    def _compile(self) -> Fit:
+        saved = vars(self).pop("_saved", None)
+        if not isinstance(saved, dict) or not isinstance(options := saved.get("options"), dict):
+            raise ValueError("the state's '_saved' must be a dict with a tally and options")
+        columns = check_integer(self.n_features_in_, "the state's 'n_features_in_'", 1)
+        tally, names = restored_tally(saved.get("tally")), self._names()
+        if not self._suits(tally.tables, columns) or (names is not None and len(names) != columns):
+            raise ValueError(f"the state is not that of a {type(self).__name__} of {columns} columns")
+        options = self._options(type(self)().get_params() | options, columns, names)
+        self.classes_ = tally.classes.copy()
+        return Fit(type(self), tally, options, bool(saved.get("closed")))
+
+
+def _as_rows(X: object) -> object:
+    """A mapping of columns is a table."""
+    return as_columns(X, "X") if isinstance(X, Mapping) and not is_sparse(X) else X
+
+
+def _plain(cell: Any) -> Any:
+    return cell.item() if isinstance(cell, np.generic) and cell.dtype.kind not in "Mm" else cell
+
+
+def is_one_table(tables: list[ClassTable], kind: str, columns: int) -> bool:
+    found = [(table.kind, table.values.shape[1], table.levels is None) for table in tables]
+    return found == [(kind, columns, True)]
