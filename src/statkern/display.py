@@ -68,7 +68,7 @@ def _printable(text: str) -> str:
     return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
-def _cell(value: Any, number_format: str | None = None) -> str:
+def cell_text(value: Any, number_format: str | None = None) -> str:
     if value is None:
         return ""
     if isinstance(value, float | np.floating):
@@ -98,9 +98,9 @@ def _columns(section: Section) -> list[_Column]:
             continue
         name, values = items[index]
         number_format = (section.formats or {}).get(name)
-        cells = [_GAP if row is None else _cell(values[row], number_format) for row in rows]
+        cells = [_GAP if row is None else cell_text(values[row], number_format) for row in rows]
         is_text = any(row is not None and isinstance(values[row], str | bytes | tuple) for row in rows)
-        columns.append(_Column([_cell(name), *cells], not is_text))
+        columns.append(_Column([cell_text(name), *cells], not is_text))
     return columns
 
 
