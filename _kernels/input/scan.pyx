@@ -1,12 +1,16 @@
 """Finds the first value outside a range, for input checks."""
 
+from libc.float cimport FLT_MAX
 from libc.stdint cimport int64_t
 from libc.stdlib cimport free, malloc
 
-from statkern._kernels.input.loader cimport Block, Matrix, View, block_of, load_rows, load_series
+from statkern._kernels.input.loader cimport (
+    FLOAT32, Block, Matrix, View, block_of, load_rows, load_series, packed_rows,
+)
 from statkern._kernels.runtime.pool cimport cancelled, ceil_div, parallel_for
 from statkern._kernels.simd.vector cimport (
-    LANES, bits, f64v, first_lanes, less, less_equal, load, load_first, lowest_bit, prefetch, splat,
+    LANES, LANES32, bits, bits32, f32v, f64v, first_lanes, less, less_equal, less_equal32, load, load32,
+    load_first, lowest_bit, prefetch, splat, splat32,
 )
 
 cdef enum:
@@ -47,10 +51,31 @@ cdef int64_t first_outside_run(const Scan* shared, const double* values, int64_t
     return -1
 
 
+cdef bint singles_are_inside(const Scan* scan, const float* values, int64_t count) noexcept nogil:
+    """True only if all are within the range. It reads them unwidened, at the speed of memory."""
+    # Float32 values need no rounding to be compared with these limits, which are the usual ones.
+    cdef f32v lowest = splat32(0 if scan.lowest == 0 else -FLT_MAX), highest = splat32(FLT_MAX), x
+    cdef unsigned inside = bits32(less_equal32(lowest, highest)), every = inside
+    cdef int64_t i = 0
+    if count < LANES32 or scan.highest < FLT_MAX or (scan.lowest != 0 and scan.lowest > -FLT_MAX):
+        return False
+    while i < count:
+        prefetch(values + i + 1024)
+        x = load32(values + min(i, count - LANES32))
+        inside &= bits32(less_equal32(lowest, x) & less_equal32(x, highest))
+        i += LANES32
+    return inside == every
+
+
 cdef int64_t first_outside_block(const Scan* scan, Block block, double* buffer) noexcept nogil:
     cdef const Matrix* matrix = scan.matrix
     cdef int64_t i, at, step
     cdef const double* values
+    cdef const float* singles = <const float*>packed_rows(matrix, FLOAT32, &step)
+    if singles and step == 4 * matrix.columns and (block.rows == 1 or block.columns == matrix.columns):
+        singles += block.first_row * matrix.columns + block.first_column
+        if singles_are_inside(scan, singles, block.rows * block.columns):
+            return -1
     if matrix.by_columns:
         values = load_series(matrix, block.first_column, block.first_row, block.rows, buffer)
         at = first_outside_run(scan, values, block.rows)

@@ -8,7 +8,16 @@ import pytest
 import scipy.sparse
 from numpy.testing import assert_array_equal
 
-from statkern.input import as_array, as_floats, as_matrix, as_weights, check_finite, check_integer, check_real
+from statkern.input import (
+    as_array,
+    as_floats,
+    as_matrix,
+    as_weights,
+    check_finite,
+    check_integer,
+    check_non_negative,
+    check_real,
+)
 from tests.support import layouts
 
 
@@ -51,6 +60,17 @@ def test_the_first_bad_cell_in_row_order_is_named(shape):
     for array in layouts(values).values():
         with pytest.raises(ValueError, match=place):
             check_finite(array, "X")
+
+
+@pytest.mark.parametrize("size", [3, 16, 17, 2048, 2051])
+def test_float32_is_checked_in_every_place(size):
+    for place in {0, size // 2, size - 1}:
+        for bad, check in [(np.nan, check_finite), (-np.inf, check_finite), (-1e-45, check_non_negative)]:
+            values = np.full(size, np.finfo("f").max)
+            check(values, "x")
+            values[place] = bad
+            with pytest.raises(ValueError, match=f"at index {place}$"):
+                check(values, "x")
 
 
 def test_a_masked_integer_is_missing():
