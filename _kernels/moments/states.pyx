@@ -116,13 +116,13 @@ def merge_summaries(cnp.ndarray totals not None, cnp.ndarray parts not None):
 
 def read_two_columns(View view not None, View weights, bint omit, int statistic, double ddof,
                      bint reliability):
-    """The covariance or correlation of a view's two columns."""
+    """The covariance or correlation of a view's two columns, and the weight of the rows that count."""
     cdef const Matrix* row_weights = matrix_of(weights)
     cdef Reading reading = Reading(<Statistic>statistic, ddof, reliability)
     cdef Pair pair
     with nogil:
         summarise_pair(&view.matrix, row_weights, omit, &pair)
-    return scalar(read_pair(&pair.x, &pair.y, pair.comoment, reading))
+    return scalar(read_pair(&pair.x, &pair.y, pair.comoment, reading)), pair.x.weight * pair.x.weight_unit
 
 
 def read_pairwise(View view not None, View weights, int statistic, double ddof, bint reliability):

@@ -1,1 +1,2 @@
-tiered_kernels += []
+tiered_kernels += ['ranks/ranking']
+plain_kernels += {'ranks/common_rows': []}

@@ -1,5 +1,7 @@
 """Covariance and correlation: of two series, or of each pair of a matrix's columns."""
 
+from typing import Literal, TypeAlias
+
 import numpy as np
 
 from statkern._kernels.moments.states import (
@@ -8,11 +10,14 @@ from statkern._kernels.moments.states import (
     read_pairwise,
     read_two_columns,
 )
+from statkern._kernels.ranks.common_rows import correlate_incomplete
 from statkern.input import (
     Array,
+    Floats,
     NanPolicy,
     View,
     as_array,
+    as_floats,
     as_matrix,
     as_weights,
     check_choice,
@@ -21,6 +26,12 @@ from statkern.input import (
     view_of,
 )
 from statkern.moments.reads import CORRELATION, COVARIANCE, Result, WeightKind, check_divisor
+from statkern.ranks.ranking import column_ranks, has_gaps, on_common_rows, weighted
+
+Method: TypeAlias = Literal["pearson", "spearman"]
+# The statistic, ddof, and whether weights are reliabilities.
+Reading: TypeAlias = tuple[int, float, bool]
+PEARSON = (CORRELATION, 1.0, False)
 
 
 def as_two_series(x: object, y: object) -> tuple[Array, Array]:
@@ -37,24 +48,62 @@ def weights_view(weights: object, rows: int) -> View | None:
     return None if weights is None else view_of(as_weights(weights, "weights", rows))
 
 
-def _read(
-    x: object, y: object, weights: object, nan_policy: NanPolicy, reading: tuple[int, float, bool]
-) -> Result:
+def _read_matrix(view: View, weights: View | None, omit: bool, reading: Reading) -> Floats:
+    if omit:
+        return read_pairwise(view, weights, *reading)
+    summaries, comoments = comoments_of_view(view, weights, False)
+    return read_comoments(summaries, comoments, *reading, comoments)
+
+
+def _correlate_ranks(ranks: Floats, weights: Floats | None, omit: bool) -> tuple[np.float64, float]:
+    if omit:
+        ranks = on_common_rows(ranks)
+    if weights is None:
+        return read_two_columns(View(ranks.T), None, omit, *PEARSON)
+    return read_two_columns(View(weighted(ranks, weights).T), View(weights), omit, *PEARSON)
+
+
+def _spearman_matrix(view: View, weights: Floats | None, omit: bool) -> Floats:
+    ranks = column_ranks(view)
+    gaps = has_gaps(ranks) if omit else np.zeros(len(ranks), bool)
+    result = np.empty((len(ranks), len(ranks)))
+    if not gaps.all():
+        scores = ranks if weights is None else weighted(ranks.copy() if gaps.any() else ranks, weights)
+        result = _read_matrix(View(scores.T), None if weights is None else View(weights), False, PEARSON)
+    if gaps.any() and weights is None and view.rows < 2**31 - 1:
+        correlate_incomplete(ranks, result)
+    elif gaps.any():
+        for i, j in np.argwhere(np.triu(gaps | gaps[:, None])):
+            result[i, j] = result[j, i] = _correlate_ranks(ranks[[i, j]], weights, True)[0]
+    return result
+
+
+def read_columns(
+    x: object, y: object, weights: object, nan_policy: NanPolicy, reading: Reading, ranked: bool = False
+) -> tuple[Result, float | None]:
+    """A reading of the values or of their ranks; and, for two series, the weight of the rows that count."""
     omit = check_nan_policy(nan_policy) == "omit"
     arrays = (as_matrix(x, "x"),) if y is None else as_two_series(x, y)
-    row_weights = weights_view(weights, len(arrays[0]))
-    result: Result
-    if y is not None:
-        result = read_two_columns(View.of_columns(map(view_of, arrays)), row_weights, omit, *reading)
-    elif omit:
-        result = read_pairwise(view_of(arrays[0]), row_weights, *reading)
+    view = view_of(arrays[0]) if y is None else View.of_columns(map(view_of, arrays))
+    result: tuple[Result, float | None]
+    if ranked:
+        counts = None if weights is None else as_floats(as_weights(weights, "weights", view.rows), "weights")
+        if y is None:
+            result = _spearman_matrix(view, counts, omit), None
+        else:
+            result = _correlate_ranks(column_ranks(view), counts, omit)
+    elif y is None:
+        result = _read_matrix(view, weights_view(weights, view.rows), omit, reading), None
     else:
-        summaries, comoments = comoments_of_view(view_of(arrays[0]), row_weights, False)
-        result = read_comoments(summaries, comoments, *reading, comoments)
-    if nan_policy == "raise" and np.isnan(result).any():
+        result = read_two_columns(view, weights_view(weights, view.rows), omit, *reading)
+    if nan_policy == "raise" and np.isnan(result[0]).any():
         for array, name in zip(arrays, "xy", strict=False):
             check_not_missing(array, name)
     return result
+
+
+def is_ranked(method: Method) -> bool:
+    return check_choice(method, "method", ("pearson", "spearman")) == "spearman"
 
 
 def cov(
@@ -83,13 +132,13 @@ def cov(
     -------
     float64, or ndarray of shape (columns, columns)
     """
-    return _read(x, y, weights, nan_policy, (COVARIANCE, *check_divisor(ddof, weight_kind)))
+    return read_columns(x, y, weights, nan_policy, (COVARIANCE, *check_divisor(ddof, weight_kind)))[0]
 
 
 def corr(
     x: object,
     y: object = None,
-    method: str = "pearson",
+    method: Method = "pearson",
     *,
     weights: object = None,
     nan_policy: NanPolicy = "propagate",
@@ -100,12 +149,13 @@ def corr(
     ----------
     x, y, weights, nan_policy
         As in `cov`.
-    method : {"pearson"}
+    method : {"pearson", "spearman"}
+        Spearman's is Pearson's of the ranks, with ties averaged. With "omit", each pair of columns is
+        ranked over the rows that have both.
 
     Returns
     -------
     float64, or ndarray of shape (columns, columns)
         Within -1..1; NaN where a column is constant.
     """
-    check_choice(method, "method", ("pearson",))
-    return _read(x, y, weights, nan_policy, (CORRELATION, 1, False))
+    return read_columns(x, y, weights, nan_policy, PEARSON, is_ranked(method))[0]

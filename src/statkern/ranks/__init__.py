@@ -1,1 +1,5 @@
-__all__: list[str] = []
+"""Ranks with ties."""
+
+from statkern.ranks.ranking import rank
+
+__all__ = ["rank"]

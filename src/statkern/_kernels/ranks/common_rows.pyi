@@ -1,0 +1,3 @@
+from statkern.input import Floats
+
+def correlate_incomplete(ranks: Floats, out: Floats) -> None: ...

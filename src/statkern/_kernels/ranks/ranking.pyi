@@ -1,0 +1,3 @@
+from statkern.input import Floats, View
+
+def rank_columns(view: View, earlier: float, later: float, out: Floats) -> None: ...

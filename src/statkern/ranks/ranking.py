@@ -1,0 +1,112 @@
+"""Ranks along an axis, and the forms of them that Spearman's correlation needs."""
+
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from statkern._kernels.ranks.ranking import rank_columns
+from statkern.input import (
+    Array,
+    Floats,
+    NanPolicy,
+    View,
+    as_array,
+    check_choice,
+    check_integer,
+    check_nan_policy,
+    check_not_missing,
+    view_of,
+)
+
+Ties: TypeAlias = Literal["average", "min", "max", "dense", "ordinal"]
+
+# What a value's place in a stable sort loses for each equal value before it, and gains for each after it.
+_RULES = {"average": (0.5, 0.5), "min": (1, 0), "max": (0, 1), "dense": (1, 0), "ordinal": (0, 0)}
+
+
+def column_ranks(view: View, method: Ties = "average") -> Floats:
+    """The ranks of each column, as the rows of the result. Missing values stay NaN."""
+    ranks = np.empty((view.columns, view.rows))
+    rank_columns(view, *_RULES[method], ranks)
+    if method == "dense":
+        places = _places(ranks)
+        taken = np.zeros((view.columns, view.rows + 1), bool)
+        np.put_along_axis(taken, places, True, 1)
+        taken[:, 0] = False
+        numbers = np.cumsum(taken, 1, float)
+        numbers[:, 0] = np.nan
+        return np.take_along_axis(numbers, places, 1)
+    return ranks
+
+
+def _places(ranks: Floats) -> Array:
+    """A whole number for each group of ties, in their order. Missing values have 0."""
+    return np.fmax(ranks, 0, out=np.empty(ranks.shape, np.intp), casting="unsafe")
+
+
+def has_gaps(ranks: Floats) -> Array:
+    """For each row of ranks, whether any is missing."""
+    return np.isnan(ranks.max(-1, initial=0))  # type: ignore[no-any-return]
+
+
+def on_common_rows(ranks: Floats) -> Floats:
+    """The average ranks of two series, taken again over the observations that have both."""
+    if not has_gaps(ranks).any():
+        return ranks
+    # Adding 0 times the other series spreads its gaps.
+    gaps = ranks[::-1] * 0
+    gaps += ranks
+    return column_ranks(View(gaps.T))
+
+
+def weighted(ranks: Floats, weights: Floats) -> Floats:
+    """In place of average ranks, the weight below each value plus half of its group's, in some unit."""
+    shares = weights / (weights.max(initial=0) or 1)
+    for series in ranks:
+        places = _places(series)
+        groups = np.bincount(places, shares, 1).astype(float, copy=False)
+        groups[0] = 0
+        middles = np.cumsum(groups) - groups / 2
+        middles[0] = np.nan
+        middles.take(places, out=series, mode="clip")
+    return ranks
+
+
+def rank(
+    x: object, method: Ties = "average", *, axis: int | None = 0, nan_policy: NanPolicy = "propagate"
+) -> Floats:
+    """The rank of each value, from 1 for the lowest.
+
+    Parameters
+    ----------
+    x : array_like or table
+        Real numbers. 64-bit integers are compared exactly.
+    method : {"average", "min", "max", "dense", "ordinal"}
+        Tied values get the mean, lowest or highest of their places; consecutive numbers for each group
+        of ties; or distinct places, in order of appearance.
+    axis : int or None
+        The axis to rank along: by default, within each column. None ranks all values, flattened.
+    nan_policy : {"propagate", "omit", "raise"}
+        A missing value makes its whole column NaN; is NaN itself and takes no rank; or is an error.
+
+    Returns
+    -------
+    ndarray of float64
+        In the shape of `x`.
+    """
+    check_choice(method, "method", _RULES)
+    check_nan_policy(nan_policy)
+    values = as_array(x, "x")
+    if nan_policy == "raise":
+        check_not_missing(values, "x")
+    if axis is None:
+        ranks = column_ranks(view_of(values, values.ndim), method)
+    else:
+        axis = np.lib.array_utils.normalize_axis_index(check_integer(axis, "axis"), values.ndim, "x")
+        kept = [each for each in range(values.ndim) if each != axis]
+        ranks = column_ranks(view_of(values.transpose([axis, *kept]) if axis else values), method)
+    if nan_policy == "propagate" and (gaps := has_gaps(ranks)).any():
+        ranks[gaps] = np.nan
+    if axis is None or not kept:
+        return ranks.reshape(-1)
+    return np.moveaxis(ranks.reshape([values.shape[each] for each in (*kept, axis)]), -1, axis)
