@@ -1,1 +1,5 @@
-__all__: list[str] = []
+"""Principal component analysis."""
+
+from statkern.decomposition.pca import PCA
+
+__all__ = ["PCA"]

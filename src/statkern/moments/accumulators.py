@@ -276,6 +276,15 @@ class Covariance(_ColumnAccumulator):
         summaries, comoments = self._state
         return read_comoments(summaries, comoments, statistic, ddof, reliability, np.empty_like(comoments))
 
+    def _scaled_comoments(self) -> tuple[Floats, float]:
+        """For complete, unweighted rows: the centred products over unit ** 2, and that power of two."""
+        summaries, comoments = self._copy_state() or ()
+        scales = np.where(comoments.diagonal() > 0, field(summaries, "scale"), 0)
+        unit = float(scales.max()) or 1.0
+        comoments *= scales / unit
+        comoments *= scales[:, None] / unit
+        return comoments, unit
+
     def push(self, value: object, /) -> None:
         """Take in one row."""
         self._push_checked(value)

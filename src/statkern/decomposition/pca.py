@@ -1,0 +1,278 @@
+"""The PCA estimator."""
+
+import math
+from collections.abc import Sequence
+from numbers import Integral, Real
+from typing import Any, Literal, Self
+
+import numpy as np
+
+from statkern._kernels.decomposition.projection import project, project_one
+from statkern.decomposition import spectrum
+from statkern.decomposition.spread import Spread, merge, row_count, summarise
+from statkern.estimator.roles import Transformer
+from statkern.estimator.sources import Source, as_source
+from statkern.input import (
+    Array,
+    Floats,
+    View,
+    as_floats,
+    as_matrix,
+    check_choice,
+    check_finite,
+    check_integer,
+    view_of,
+)
+from statkern.input.blocks import float_blocks
+from statkern.moments import Covariance
+
+_SOLVERS = ("auto", "full", "covariance_eigh", "arpack", "randomized")
+
+
+def _unchecked_matrix(X: object) -> Array:
+    return as_matrix(X, "X")
+
+
+def _mapped(rows: Array, centre: Floats, factors: Floats, offset: Floats) -> Array:
+    out = np.empty((len(rows), len(offset)), "f" if rows.dtype.char == "f" else "d")
+    if not project(view_of(rows), centre, View(factors), offset, out):
+        check_finite(rows, "X")
+    return out
+
+
+class PCA(Transformer):
+    """Principal component analysis: the orthogonal directions along which the rows vary most.
+
+    Parameters
+    ----------
+    n_components : int, float or None
+        How many components to keep. A fraction keeps the fewest that explain more than that share of the
+        variance. None keeps as many as there are rows or columns, whichever is less.
+    whiten : bool
+        Whether `transform` scales each component to variance 1. One with no variance becomes 0.
+    svd_solver : {"auto", "full", "covariance_eigh", "arpack", "randomized"}
+        "auto" uses the covariance matrix, and goes on to the SVD if that cannot resolve the components.
+        "full" always goes on, and "covariance_eigh" does not. The other two mean "auto".
+    copy, tol, iterated_power, n_oversamples, power_iteration_normalizer, random_state
+        Have no effect: X is never changed, and no route is approximate.
+
+    Attributes
+    ----------
+    components_ : ndarray of shape (n_components_, n_features_in_)
+        Orthonormal rows, by falling variance. The largest entry of each is positive.
+    explained_variance_, explained_variance_ratio_, singular_values_ : ndarray of shape (n_components_,)
+        Variances divide by `n_samples_ - 1`.
+    mean_ : ndarray of shape (n_features_in_,)
+    noise_variance_ : float
+        The mean variance of the components that were left out.
+    n_components_, n_samples_ : int
+    """
+
+    components_: Floats
+    explained_variance_: Floats
+    explained_variance_ratio_: Floats
+    singular_values_: Floats
+    mean_: Floats
+    noise_variance_: float
+    n_components_: int
+    n_samples_: int
+    _spread: Spread | None
+
+    def __init__(
+        self,
+        n_components: float | None = None,
+        *,
+        copy: bool = True,
+        whiten: bool = False,
+        svd_solver: Literal["auto", "full", "covariance_eigh", "arpack", "randomized"] = "auto",
+        tol: float = 0.0,
+        iterated_power: int | str = "auto",
+        n_oversamples: int = 10,
+        power_iteration_normalizer: str = "auto",
+        random_state: object = None,
+    ) -> None:
+        self.n_components = n_components
+        self.copy = copy
+        self.whiten = whiten
+        self.svd_solver = svd_solver
+        self.tol = tol
+        self.iterated_power = iterated_power
+        self.n_oversamples = n_oversamples
+        self.power_iteration_normalizer = power_iteration_normalizer
+        self.random_state = random_state
+
+    def fit(self, X: object, y: object = None) -> Self:
+        """Find the components. `y` is ignored."""
+        source = as_source(X, read=_unchecked_matrix)
+        self._check_parameters(source.columns)
+        spread = source.reduce(summarise, merge)
+        self._check_parameters(min(source.columns, row_count(spread)))
+        automatic = source.whole is not None and self.svd_solver != "covariance_eigh"
+        fitted = self._solve(
+            spread, source.columns, source if automatic or self.svd_solver == "full" else None
+        )
+        kept = spread if isinstance(spread, Covariance) else None
+        return self._commit(source.columns, source.names, _spread=kept, **fitted)
+
+    def partial_fit(self, X: object, y: object = None) -> Self:
+        """Fit on these rows and all earlier ones, as if they were one batch."""
+        source = as_source(X, read=_unchecked_matrix)
+        self._check_parameters(source.columns)
+        earlier, names = None, source.names
+        if self.__sklearn_is_fitted__():
+            self._check_columns(source.columns, names)
+            earlier, names = self._spread, vars(self).get("feature_names_in_")
+            if earlier is None:
+                raise ValueError(
+                    "partial_fit cannot go on from a fit on more columns than rows, which keeps no "
+                    "covariance matrix: pass the first rows to partial_fit too"
+                )
+        spread = source.reduce(summarise, merge)
+        spread = spread.copy() if earlier is None else merge(earlier, spread)
+        return self._commit(
+            source.columns, names, _spread=spread, **self._solve(spread, source.columns, None)
+        )
+
+    def transform(self, X: object) -> Any:
+        """Each row's coordinates along the components: float32 for float32 rows, and otherwise float64."""
+        return self._output(self._coordinates(self._rows(X, finite=False)), X)
+
+    def transform_one(self, row: object) -> Array:
+        """`transform` for one row, given as a 1-D array or a list."""
+        try:
+            found = project_one(row, self.mean_, self.components_, self._compiled if self.whiten else None)
+        except AttributeError:
+            found = None
+        return self._coordinates(self._row(row)[None]).ravel() if found is None else found
+
+    def inverse_transform(self, X: object) -> Array:
+        """The points that have these coordinates, and lie in the span of the components about the mean."""
+        mean, components = self._frame()
+        rows = as_matrix(X, "X")
+        if rows.shape[1] != len(components):
+            raise ValueError(
+                f"X must have a column for each of {len(components)} components, not {rows.shape[1]}"
+            )
+        factors = components * self._deviations()[:, None] if self.whiten else components
+        return _mapped(rows, np.zeros(len(components)), factors, mean)
+
+    def get_covariance(self) -> Floats:
+        """The covariance matrix of probabilistic PCA: `noise_variance_` in each direction left out."""
+        return self._spectral_matrix(*self._variances())
+
+    def get_precision(self) -> Floats:
+        """The inverse of `get_covariance()`."""
+        variances, noise = self._positive_variances()
+        return self._spectral_matrix(1 / variances, 1 / noise if noise else 0)
+
+    def score_samples(self, X: object) -> Floats:
+        """Each row's log density under probabilistic PCA (Tipping and Bishop, 1999)."""
+        rows, (variances, noise), (mean, components) = (
+            self._rows(X),
+            self._positive_variances(),
+            self._frame(),
+        )
+        distances, left_out = np.empty(len(rows)), len(mean) - len(components)
+        for first, block in float_blocks(rows):
+            centred = block - mean
+            along = centred @ components.T
+            squares = (along * along) @ (1 / variances)
+            if left_out:
+                centred -= along @ components
+                squares += np.einsum("ij,ij->i", centred, centred) / noise
+            distances[first : first + len(block)] = squares
+        log_determinant = float(np.log(variances).sum()) + (left_out and left_out * math.log(noise))
+        return -0.5 * (distances + (log_determinant + len(mean) * math.log(2 * math.pi)))
+
+    def score(self, X: object, y: object = None) -> float:
+        """The mean of `score_samples`."""
+        return float(self.score_samples(X).mean())
+
+    def _check_parameters(self, most: int) -> None:
+        check_choice(self.svd_solver, "svd_solver", _SOLVERS)
+        if not isinstance(self.whiten, bool | np.bool):
+            raise TypeError(f"whiten must be True or False, not {self.whiten!r:.60}")
+        wanted: Any = self.n_components
+        if isinstance(wanted, Integral):
+            if check_integer(wanted, "n_components", 1) > most:
+                raise ValueError(
+                    f"n_components={wanted} must be at most the number of rows and of columns: {most}"
+                )
+        elif wanted is not None and not (isinstance(wanted, Real) and 0 < float(wanted) < 1):
+            raise ValueError(
+                f"n_components must be None, an integer, or a fraction between 0 and 1, not {wanted!r:.60}"
+            )
+
+    def _solve(self, spread: Spread, columns: int, source: Source | None) -> dict[str, Any]:
+        rows = row_count(spread)
+        wanted = float(self.n_components or min(rows, columns))
+        if isinstance(spread, Covariance):
+            found = spectrum.of_covariance(spread, wanted, source, self.svd_solver == "full")
+        else:
+            found = spectrum.of_wide_rows(spread, wanted, self.svd_solver == "full")
+        count = spectrum.kept_count(found.squares, wanted)
+        squares = np.zeros(count)
+        squares[: len(found.squares)] = found.squares[:count]
+        divisor, left_out = rows - 1 or math.nan, min(rows, columns) - count
+        noise = float(found.squares[count:].sum() + found.rest) / left_out if left_out > 0 else 0.0
+        with np.errstate(over="ignore", invalid="ignore"):
+            return {
+                "components_": spectrum.signed_axes(found.axes, count),
+                "explained_variance_": squares / divisor * found.unit * found.unit,
+                "explained_variance_ratio_": squares / found.total,
+                "singular_values_": np.sqrt(squares) * found.unit,
+                "mean_": found.mean,
+                "noise_variance_": noise / divisor * found.unit * found.unit,
+                "n_components_": count,
+                "n_samples_": rows,
+            }
+
+    def _fitted_array(self, name: str, shape: Sequence[int]) -> Floats:
+        array = as_floats(getattr(self, name, None), name)
+        if array.shape != tuple(shape):
+            raise ValueError(f"{name} must have shape {tuple(shape)}, not {array.shape}")
+        return np.require(array, requirements=["C", "A"])
+
+    def _frame(self) -> tuple[Floats, Floats]:
+        """The mean and components as they are now: users may edit them, to flip a sign for example."""
+        self._check_fitted()
+        shape = self.n_components_, self.n_features_in_
+        return self._fitted_array("mean_", shape[1:]), self._fitted_array("components_", shape)
+
+    def _deviations(self) -> Floats:
+        # Unlike the variances, these do not overflow or underflow.
+        return self._fitted_array("singular_values_", [self.n_components_]) / math.sqrt(
+            self.n_samples_ - 1 or 1
+        )
+
+    def _compile(self) -> Floats:
+        """The factors that whiten."""
+        for name in ("n_components_", "n_features_in_", "n_samples_"):
+            check_integer(getattr(self, name, None), name, 1)
+        self._frame()
+        deviations = self._deviations()
+        return np.divide(1, deviations, out=np.zeros(len(deviations)), where=deviations > 1e-308)
+
+    def _coordinates(self, rows: Array) -> Array:
+        mean, components = self._frame()
+        factors = components.T * self._compiled if self.whiten else components.T
+        return _mapped(rows, mean, factors, np.zeros(len(components)))
+
+    def _variances(self) -> tuple[Floats, float]:
+        self._check_fitted()
+        return self.explained_variance_, self.noise_variance_
+
+    def _positive_variances(self) -> tuple[Floats, float]:
+        variances, noise = self._variances()
+        if not (variances.min() > 0 and (noise > 0 or len(variances) == self.n_features_in_)):
+            raise ValueError(
+                "the model has a direction with no variance, and so no density: lower n_components"
+            )
+        return variances, noise
+
+    def _spectral_matrix(self, along: Floats, elsewhere: float) -> Floats:
+        components = self._frame()[1]
+        return (components.T * (along - elsewhere)) @ components + elsewhere * np.eye(self.n_features_in_)
+
+    def _names_out(self, names_in: list[str]) -> list[str]:
+        return self._numbered_names(self.n_components_)
