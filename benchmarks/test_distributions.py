@@ -42,6 +42,11 @@ def test_scalar_call(race, name, method, x, target):
     race(work, lambda: getattr(ours(), method)(x), peers, agree, target=target)
 
 
+def test_scalar_call_against_an_unfrozen_distribution(race):
+    peers = {"SciPy": lambda: stats.beta.cdf(0.02, 21.0, 981.0)}
+    race("Beta(a, b).cdf(x) against beta.cdf(x, a, b)", lambda: stk.Beta(21.0, 981.0).cdf(0.02), peers, agree)
+
+
 @pytest.mark.parametrize(
     ("name", "method", "size", "target"),
     [
@@ -99,24 +104,23 @@ def test_fit(race, name):
     race(f"{name}.fit, 5e6 values", lambda: [*family.fit(x).__getstate__().values()], {"SciPy": peer}, agree)
 
 
-def test_beta_binomial_fit(race):
+@pytest.mark.parametrize("most", [1000, 1_000_000])
+def test_fit_counts(race, most):
     rng = np.random.default_rng(0)
-    n = rng.integers(1, 1000, 10**6)
+    n = rng.integers(1, most, 10**6)
     k = stk.BetaBinomial(n, 3, 60).sample(rng=rng)
 
     def scores(log_shapes):
         a, b = np.exp(log_shapes)
         shared = special.psi(a + b) - special.psi(a + b + n).mean()
-        return special.psi(a + k).mean() - special.psi(a) + shared, special.psi(
-            b + n - k
-        ).mean() - special.psi(b) + shared
+        return [special.psi(x + count).mean() - special.psi(x) + shared for x, count in ((a, k), (b, n - k))]
 
     def ours():
-        fitted = stk.BetaBinomial.fit(k, n=n)
+        fitted = stk.Beta.fit_counts(k, n)
         return fitted.a, fitted.b
 
     # SciPy's own fit has no trials for each item, so its root finder gets the equations and a moment start.
     mean, variance = np.mean(k / n), np.var(k / n)
     start = np.log(np.array([mean, 1 - mean]) * (mean * (1 - mean) / variance - 1))
     peers = {"SciPy by hand": lambda: np.exp(optimize.root(scores, start).x)}
-    race("BetaBinomial.fit, 1e6 items", ours, peers, agree, rounds=3)
+    race(f"Beta.fit_counts, 1e6 items of under {most:,} trials", ours, peers, agree, rounds=3)

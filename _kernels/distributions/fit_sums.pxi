@@ -57,26 +57,54 @@ cdef int sum_rows(AddBlock add, View first, View second, View weights, double we
     return 0
 
 
+cdef double gaps_by_products(const double* values, const double* weights, double origin, double sign,
+                             double centre) noexcept nogil:
+    # The weighted sum of r - 1 - log r over a full block, for r = (origin + sign x) / centre, with one
+    # logarithm for 16 values. NaN if the weights differ, a product could leave the range, or the sum cancels.
+    cdef f64v inverse = splat(1 / centre), weight = splat(weights[0]), total = splat(0.0), uneven = total
+    cdef f64v least = splat(1.0), r, product, excess
+    cdef int64_t group, i, at
+    for group in range(BLOCK_ROWS // (16 * LANES)):
+        product, excess = splat(1.0), splat(0.0)
+        for i in range(16):
+            at = (group * 16 + i) * LANES
+            prefetch(values + at + BLOCK_ROWS)
+            r = mul_add(load(values + at), splat(sign), splat(origin)) * inverse
+            product, excess, least = product * r, excess + (r - 1.0), minimum(least, r)
+            uneven += absolute(load(weights + at) - weight)
+        total += excess - vector_log(product)
+    if sum_lanes(uneven) == 0 and all_lanes(less(splat(1e-18), least)):
+        if BLOCK_ROWS / 128.0 < sum_lanes(total) < INFINITY:
+            return weights[0] * sum_lanes(total)
+    return NAN
+
+
 cdef inline void add_gaps(const double* values, const double* weights, int64_t rows, const double* constants,
                           double* totals, bint complement) noexcept nogil:
     cdef f64v centre = splat(constants[0]), rest = 1.0 - centre, w, x
     cdef f64v shift = splat(0.0), gap = shift, rest_gap = shift
     # Keeps the deviances of very small and very large values in range.
     cdef double unit = 2.0 ** 500 if constants[0] < 1e-100 else 2.0 ** -100 if constants[0] > 1e270 else 1
+    cdef double quick = NAN, rest_quick = NAN
     cdef int64_t i, vector
+    if rows == BLOCK_ROWS and unit == 1:
+        quick = gaps_by_products(values, weights, 0, 1, constants[0])
+        if complement:
+            rest_quick = gaps_by_products(values, weights, 1, -1, 1 - constants[0])
     for vector in range(ceil_div(rows, LANES)):
         i = vector * LANES
         prefetch(values + i + BLOCK_ROWS)
         w = load_first(weights + i, rows - i)
         x = select(less(splat(0.0), w), load_first(values + i, rows - i), centre)
         shift = mul_add(w, x - centre, shift)
-        gap = mul_add(w, deviance(centre * unit, x * unit, (centre - x) * unit), gap)
-        if complement:
+        if isnan(quick):
+            gap = mul_add(w, deviance(centre * unit, x * unit, (centre - x) * unit), gap)
+        if complement and isnan(rest_quick):
             rest_gap = mul_add(w, deviance(rest, 1.0 - x, x - centre), rest_gap)
     totals[0] += sum_lanes(shift)
-    totals[1] += sum_lanes(gap) / (constants[0] * unit)
+    totals[1] += sum_lanes(gap) / (constants[0] * unit) if isnan(quick) else quick
     if complement:
-        totals[2] += sum_lanes(rest_gap) / (1 - constants[0])
+        totals[2] += sum_lanes(rest_gap) / (1 - constants[0]) if isnan(rest_quick) else rest_quick
 
 
 cdef void add_gamma_gaps(const double* values, const double* unused, const double* weights, int64_t rows,

@@ -82,6 +82,20 @@ def test_log_moments_match_their_oracle(size):
 
 
 @pytest.mark.parametrize(
+    "shapes", [(0.02, 3), (0.5, 0.5), (3, 7), (25, 25), (35, 35), (50, 1e9), (1e6, 1e6)], ids=str
+)
+def test_log_moments_of_blocks_with_equal_weights(shapes):
+    x = stk.Beta(*shapes).sample(2100, rng=0)
+    weights = np.repeat([3.0, 0.0, 1.0], [700, 850, 550])
+    logs = LogMoments(x, weights, FRACTION, complement=True)
+    assert_allclose(logs.gap, oracle.log_gap(x, weights), rtol=1e-13)
+    with mp.workdps(60):
+        rest = [1 - mp.mpf(value) for value in x]
+        right = mp.log(mp.fdot(rest, weights) / 2650) - mp.fdot(map(mp.log, rest), weights) / 2650
+    assert_allclose(logs.rest_gap, float(right), rtol=1e-13)
+
+
+@pytest.mark.parametrize(
     "x",
     [
         [1e-9, 2e-9, 4e-9],
@@ -106,6 +120,12 @@ def test_beta_and_gamma_solve_their_equations_on_hard_samples(x):
         newton_step = mp.inverse(hessian) * scores
         assert max(abs(newton_step[0] / a), abs(newton_step[1] / b)) < 1e-12
         assert abs((mp.log(gamma.a) - mp.psi(0, gamma.a)) / (mp.log(mp.fsum(x) / len(x)) - logs) - 1) < 1e-12
+
+
+def test_a_row_of_weight_zero_is_never_blamed():
+    assert stk.Bernoulli.fit([1, 0, 0.5], weights=[1, 1, 0]) == stk.Bernoulli(0.5)
+    with pytest.raises(ValueError, match=r"has -2\.0 at index 2"):
+        stk.Gamma.fit([-1.0, 1.0, -2.0], weights=[0, 1, 1])
 
 
 def test_known_estimates():
@@ -184,6 +204,17 @@ def test_a_prior_from_counts_weighs_items_and_ignores_empty_ones():
     weighted = stk.Beta.fit_counts([1, 8, 30, 0, 2], [10, 10, 90, 0, 2], weights=[2, 1, 3, 1, 0])
     repeated = stk.BetaBinomial.fit([1, 1, 8, 30, 30, 30], n=[10, 10, 10, 90, 90, 90])
     assert_allclose((weighted.a, weighted.b), (repeated.a, repeated.b), rtol=1e-11)
+
+
+@pytest.mark.parametrize("most", [30, 10**9, 10**15])
+def test_repeated_items_count_like_weights(most):
+    rng = np.random.default_rng(0)
+    n, repeats = rng.integers(1, most, 300), rng.integers(1, 20, 300)
+    k = stk.BetaBinomial(n, 2, 5).sample(rng=rng)
+    right = fit_beta_binomial(k, n, repeats)
+    k, n = k.repeat(repeats), n.repeat(repeats)
+    assert_allclose(fit_beta_binomial(k, n), right, rtol=1e-11)
+    assert_allclose(fit_beta_binomial(k, n, np.full(len(k), 1e307)), right, rtol=1e-11)
 
 
 @pytest.mark.any_tier

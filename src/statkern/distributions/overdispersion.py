@@ -17,10 +17,12 @@ from statkern.distributions.search import positive_root
 from statkern.distributions.sufficient import partial_sums
 from statkern.input import Floats, as_floats, as_weights, check_real, view_of
 from statkern.input.parameters import as_counts
+from statkern.labels import Counts
 
 # Beyond this many times the most trials of an item, the distribution cannot be told from a binomial one.
 _FARTHEST = 1e6
 _LEAST_SHAPE = 1e-30
+_WORTH_MERGING = 1000
 
 
 class _Items:
@@ -31,6 +33,7 @@ class _Items:
         self.unit = 1.0 if weights is None else float(weights.max())
         self.successes, self.failures = self._total(k), self._total(n - k)
         self.log_odds = math.log(self.successes / self.failures) if self.successes and self.failures else 0.0
+        self._best_log_odds: dict[float, float] = {}
 
     def _total(self, values: Floats) -> float:
         return float((values if self.weights is None else values * (self.weights / self.unit)).sum())
@@ -53,29 +56,38 @@ class _Items:
         odds = math.exp(self.log_odds)
         return concentration * (odds / (1 + odds)), concentration / (1 + odds)
 
-    def profile_slope(self, concentration: float, tolerance: float = 1e-9) -> float:
-        """The slope in log(a + b) at the best mean, which is kept as the next call's start."""
-        low, high = -math.inf, math.inf
+    def profile_slope(self, concentration: float, tolerance: float = 1e-9, share: float = 1e-3) -> float:
+        """The slope in log(a + b) at the best mean, which is left in `log_odds`.
+
+        It stops when the log odds are within `tolerance`, or the slope is within this `share` of itself.
+        """
+        low, high, at = -math.inf, math.inf, math.log(concentration)
+        if self._best_log_odds:
+            self.log_odds = float(np.interp(at, *zip(*sorted(self._best_log_odds.items()), strict=True)))
         for _ in range(200):
             along, across, bend, mixed = self.scores(*self.shapes(concentration))
             low, high = (self.log_odds, high) if across > 0 else (low, self.log_odds)
             step = min(max(across / bend, -2.0), 2.0) if bend > 0 else math.copysign(2.0, across)
-            if abs(step) > tolerance and not low < self.log_odds + step < high:
+            # What the linear correction misses: the second-order term, and the rough derivatives' error.
+            error = bend * step * step + 0.01 * abs(mixed * step) if abs(step) < 0.5 else math.inf
+            done = abs(step) <= tolerance or error < share * abs(along + mixed * step)
+            if not done and not low < self.log_odds + step < high:
                 step = (low + high) / 2 - self.log_odds
             self.log_odds += step
-            if abs(step) <= tolerance:
+            if done or abs(step) <= tolerance:
                 break
+        self._best_log_odds[at] = self.log_odds
         return along + mixed * step
 
     def best_at(self, concentration: float) -> tuple[float, float]:
-        self.profile_slope(concentration, 1e-11)
+        self.profile_slope(concentration, 1e-11, 0.0)
         return self.shapes(concentration)
 
     def peaks(self, least: float, most: float) -> list[float]:
         """The concentrations at which the profile likelihood has a local maximum, the two limits included."""
         steps = math.ceil(math.log(max(float(self.n.max()) * 400, 1.0), 6))
         grid = [s for s in (0.25 * 6.0**step for step in range(steps)) if least < s < most] + [most]
-        rising = [self.profile_slope(s, 1e-4) > 0 for s in grid]
+        rising = [self.profile_slope(s, 1e-4, 0.2) > 0 for s in grid]
         found = [] if rising[0] else [positive_root(self.profile_slope, grid[0], least, most)]
         for (low, up), (high, still_up) in itertools.pairwise(zip(grid, rising, strict=True)):
             if up and not still_up:
@@ -153,7 +165,21 @@ def _items(
         k, n, w = k[kept], n[kept], None if w is None else w[kept]
     with np.errstate(over="ignore"):
         total = float((n if w is None else n * np.maximum(w, 1)).sum())
-    return _Items(k, n, w), min(total, 1e100)
+    return _Items(*_merge_equal(k, n, w)), min(total, 1e100)
+
+
+def _merge_equal(k: Floats, n: Floats, weights: Floats | None) -> tuple[Floats, Floats, Floats | None]:
+    """Items with the same counts as one item of their total weight. Most counts of clicks repeat."""
+    if len(k) < _WORTH_MERGING or (base := float(k.max()) + 1) * (float(n.max()) + 1) > 2.0**62:
+        return k, n, weights
+    keys = n.astype(np.int64) * int(base) + k.astype(np.int64)
+    if weights is None:
+        keys, counts = np.unique(keys, return_counts=True)
+    else:
+        tally = Counts().update(keys, weights / weights.max())
+        keys, counts = tally.labels, tally.counts
+    trials, successes = np.divmod(keys, int(base))
+    return successes.astype(np.float64), trials.astype(np.float64), counts.astype(np.float64)
 
 
 def _fit_one_shape(items: _Items, total: float, a: float | None, b: float | None) -> tuple[float, float]:

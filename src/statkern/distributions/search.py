@@ -1,5 +1,6 @@
 """Searches for the point at which a monotone condition turns."""
 
+import functools
 import math
 from collections.abc import Callable
 
@@ -50,11 +51,19 @@ def _root_between(function: Callable[[float], float], low: float, high: float) -
     return float(brentq(function, low, high, xtol=1e-320, rtol=1e-14, maxiter=200))
 
 
+def _remembered(function: Callable[[float], float], known: dict[float, float], x: float) -> float:
+    if x not in known:
+        known[x] = function(x)
+    return known[x]
+
+
 def positive_root(
     falling: Callable[[float], float], start: float, lowest: float = 1e-300, highest: float = 1e300
 ) -> float:
     """Where a function goes from positive to negative, looking out from `start`; or the limit reached."""
     near, factor = min(max(start, lowest), highest), 2.0
+    # Brent's method asks again for the ends of its bracket, and must get the same signs.
+    falling = functools.partial(_remembered, falling, {})
     rising = falling(near) > 0
     while near != (highest if rising else lowest):
         far = min(near * factor, highest) if rising else max(near / factor, lowest)

@@ -11,6 +11,7 @@ from statkern.input import (
     Floats,
     NanPolicy,
     as_array,
+    as_floats,
     as_weights,
     check_not_missing,
     is_stream,
@@ -59,17 +60,25 @@ def moments_of(data: object, weights: object, rule: Rule = FINITE, *, allow_empt
     """The moments of a sample whose values keep the rule. A `Moments` is checked by its range."""
     moments, array = summarised(data, "data", weights)
     if rule.whole and array is not None and array.dtype.kind == "f":
-        check_rule(array, "data", Rule(rule.text, -math.inf, math.inf, whole=True, allow_missing=True))
-    if not np.all(moments.weight_sum):
-        if allow_empty and not np.any(moments.weight_sum):
+        whole = Rule(rule.text, -math.inf, math.inf, whole=True, allow_missing=True)
+        check_rule(_counted(array, weights, 0), "data", whole)
+    if any_true(moments.weight_sum == 0):
+        if allow_empty and not any_true(moments.weight_sum):
             return moments
         raise ValueError("data must have at least one observation of positive weight")
     low, high = moments.min(), moments.max()
-    if not np.all((rule.lowest <= low) & (high <= rule.highest)):
+    if any_true((low < rule.lowest) | (high > rule.highest) | (low != low)):
         if array is not None:
-            check_rule(array, "data", rule)
+            check_rule(_counted(array, weights, 0 if rule.whole else 0.5), "data", rule)
         raise ValueError(f"data must {rule.text}, but ranges from {low} to {high}")
     return moments
+
+
+def _counted(array: Array, weights: object, valid: float) -> Array:
+    """The sample with a valid value in the rows of weight 0, which no check may blame."""
+    if weights is None or (kept := as_weights(weights, "weights", len(array)) > 0).all():
+        return array
+    return np.where(kept.reshape(-1, *(1,) * (array.ndim - 1)), as_floats(array, "data"), valid)
 
 
 def mean_less(moments: Moments, value: Values) -> Values:
@@ -92,7 +101,7 @@ def success_rate(data: object, weights: object, n: object) -> Values:
         successes, trials = np.broadcast_arrays(*as_counts(as_sample(data), trials, ("data", "n")))
         mean, trials = moments_of(successes, weights).mean(), moments_of(trials, weights).mean()
     else:
-        most = float(np.max(trials, initial=0))
+        most = trials if type(trials) is float else float(np.max(trials, initial=0))
         mean = moments_of(
             data, weights, Rule(f"be whole numbers from 0 to {most:.0f}", 0.0, most, True)
         ).mean()
