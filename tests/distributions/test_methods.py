@@ -157,6 +157,18 @@ def test_a_quantile_on_a_step_takes_that_step():
     assert [stk.Binomial(5, p).interval(1) for p in (0, 0.5, 1)] == [(0, 0), (0, 5), (5, 5)]
 
 
+def test_every_way_to_write_one_trial_has_the_same_quantiles():
+    for p, q in [(0.9, 0.1), (0.7, 0.3), (0.1 + 0.2, 0.3), (0.5, 0.5), (0, 1), (1, 0), (1e-20, 1), (0.2, 0)]:
+        ways = stk.Bernoulli(p), stk.Binomial(1, p), stk.Discrete({0: 1 - p, 1: p})
+        assert len({(way.ppf(q), way.isf(q)) for way in ways}) == 1
+
+
+def test_a_mapping_gives_discrete_its_probabilities():
+    assert stk.Discrete({"a": 0.2, "b": 0.8}) == stk.Discrete(["a", "b"], [0.2, 0.8])
+    with pytest.raises(TypeError, match="probabilities cannot be given with a mapping"):
+        stk.Discrete({"a": 0.2, "b": 0.8}, [0.5, 0.5])
+
+
 def test_modes():
     assert_array_equal(
         stk.Beta([3, 1, 1, 0.5, 2, 1, 0.5, 0.5], [2, 3, 0.5, 1, 0.5, 1, 0.5, 2]).mode(),

@@ -51,7 +51,7 @@ def test_streams_offsets_and_scales_change_nothing():
         [[*stk.t_test(streamed, stk.Moments().update(y))], [*stk.t_test(streamed)]], right, rtol=1e-14
     )
     assert stk.mean_interval(streamed) == pytest.approx(stk.mean_interval(x), rel=1e-14, abs=0)
-    for offset in (1e15, 2**62):
+    for offset in (1e15, 2**62 + 1):
         assert_allclose(
             [[*stk.t_test(x + offset, y + offset)], [*stk.t_test(x + offset, mean=offset)]], right, rtol=1e-14
         )

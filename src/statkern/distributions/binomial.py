@@ -10,6 +10,7 @@ from statkern._kernels.distributions.densities import binomial_entropy, binomial
 from statkern.distributions.base import pair_shape
 from statkern.distributions.counting import SETTLED, Counting
 from statkern.distributions.elementwise import clip, floor, log, log1p, plain, sqrt, where
+from statkern.distributions.steps import eased
 from statkern.distributions.sufficient import success_rate
 from statkern.input.parameters import COUNT, PROBABILITY, Shape, Values, as_values, shape_of
 
@@ -132,7 +133,7 @@ class Bernoulli(Binomial):
 
     def _quantile(self, q: Values, upper: bool) -> Values:
         p = self._p
-        one = (p == 1) | (p > q if upper else (q > 1 - p) | ((q == 1) & (p > 0)))
+        one = (p == 1) | (eased(p, True) > q if upper else (q > eased(1 - p, False)) | ((q == 1) & (p > 0)))
         return where(q != q, q, one * 1.0)
 
     def _draw(self, rng: "np.random.Generator", size: Shape | None) -> Any:

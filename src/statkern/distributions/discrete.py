@@ -1,7 +1,7 @@
 """A distribution on finitely many values, and Bayes' rule over a table of hypotheses."""
 
 import math
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -42,9 +42,10 @@ class Discrete(Univariate, HasMass):
 
     Parameters
     ----------
-    values : sequence
+    values : sequence or mapping
         Numbers, or hashable labels such as the names of hypotheses. They keep their order, and the
-        probabilities of equal values add. Moments, tails and quantiles need numbers.
+        probabilities of equal values add. Moments, tails and quantiles need numbers. A mapping gives each
+        value's probability.
     probabilities : array_like, optional
         One for each value, along the last axis, with a sum of 1. Equal by default.
     """
@@ -54,6 +55,10 @@ class Discrete(Univariate, HasMass):
     _OWN_AXES: ClassVar[dict[str, int]] = {"values": -1, "probabilities": 1, "log_probabilities": 1}
 
     def __init__(self, values: object, probabilities: object = None) -> None:
+        if isinstance(values, Mapping):
+            if probabilities is not None:
+                raise TypeError("probabilities cannot be given with a mapping of values, which holds them")
+            values, probabilities = list(values), list(values.values())
         self._values = as_outcomes(values, "values")
         if not (count := len(self._values)):
             raise ValueError("values must not be empty")
@@ -137,13 +142,18 @@ class Discrete(Univariate, HasMass):
             return plain(np.where(p > 0, p * results, 0.0).sum(-1))
 
     def mean(self) -> Values:
-        pivot, offsets = self._about_mode()
-        return plain(pivot + (self._probabilities * offsets).sum(-1))
+        pivot, offsets = self._halves_about_mode()
+        return plain(2 * (pivot + (self._probabilities * offsets).sum(-1)))
 
     def var(self) -> Values:
-        _, offsets = self._about_mode()
-        offsets -= (self._probabilities * offsets).sum(-1, keepdims=True)
-        return plain((self._probabilities * offsets * offsets).sum(-1))
+        offsets = self._half_deviations()
+        with np.errstate(over="ignore"):
+            return plain(4 * (self._probabilities * offsets * offsets).sum(-1))
+
+    def std(self) -> Values:
+        terms = np.sqrt(self._probabilities) * self._half_deviations()
+        unit = np.maximum(abs(terms).max(-1), math.ulp(0.0))
+        return plain(2 * np.sqrt(np.square(terms / unit[..., None]).sum(-1)) * unit)
 
     def mode(self) -> Any:
         """The most probable value. In a tie: the lowest number, or the first label."""
@@ -206,8 +216,14 @@ class Discrete(Univariate, HasMass):
             )
         return self._values.astype(np.float64)
 
-    def _about_mode(self) -> tuple[Values, Floats]:
-        numbers = self._numbers()
+    def _half_deviations(self) -> Floats:
+        _, offsets = self._halves_about_mode()
+        offsets -= (self._probabilities * offsets).sum(-1, keepdims=True)
+        return offsets
+
+    def _halves_about_mode(self) -> tuple[Values, Floats]:
+        """Half the mode, and half of each value less that: differences of halves cannot overflow."""
+        numbers = self._numbers() / 2
         pivot = numbers[self._probabilities.argmax(-1)]
         return pivot, numbers - pivot[..., None]
 

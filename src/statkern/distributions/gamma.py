@@ -8,7 +8,7 @@ import numpy as np
 from statkern import special
 from statkern._kernels.distributions.densities import digamma_gap, gamma_logpdf
 from statkern.distributions.base import SHAPE, HasDensity, pair_shape
-from statkern.distributions.elementwise import clip, log, sqrt
+from statkern.distributions.elementwise import any_true, clip, divide, exp, log, log1p, plain, sqrt, where
 from statkern.distributions.search import each_root
 from statkern.distributions.sufficient import LogMoments, check_varies, moments_of
 from statkern.distributions.univariate import Univariate
@@ -24,6 +24,8 @@ from statkern.input.parameters import (
 )
 
 _INVERTIBLE = Rule("be positive, with a finite reciprocal", 5.6e-309, POSITIVE.highest)
+# Below this x / scale, which may underflow, the cdf is taken from its value here: it is proportional to x^a.
+_POWER_LAW = 1e-300
 
 
 def unit_gamma_entropy(a: Values) -> Values:
@@ -133,10 +135,28 @@ class Gamma(Univariate, HasDensity):
 
     def _tail(self, x: Values, upper: bool, log: bool) -> Values:
         y = clip(x / self._scale if self._given == "scale" else x * self._rate, 0.0, math.inf)
-        return _TAILS[upper][log](self._a, y)
+        tail = _TAILS[upper][log](self._a, y)
+        if any_true(y < _POWER_LAW) and any_true(near_zero := (y < _POWER_LAW) & (x > 0)):
+            return where(near_zero, self._tail_near_zero(x, upper, log), tail)
+        return tail
+
+    def _tail_near_zero(self, x: Values, upper: bool, logarithm: bool) -> Values:
+        with np.errstate(all="ignore"):
+            lower = special.log_gammainc(self._a, _POWER_LAW) + self._a * (log(x) - self._log_anchor())
+            if not upper:
+                return lower if logarithm else exp(lower)
+            rest = -np.expm1(lower)
+            return where(lower < -1, log1p(-exp(lower)), log(rest)) if logarithm else rest
 
     def _quantile(self, q: Values, upper: bool) -> Values:
-        return self._scaled((special.gammainccinv if upper else special.gammaincinv)(self._a, q))
+        y = plain((special.gammainccinv if upper else special.gammaincinv)(self._a, q))
+        if not any_true(near_zero := y < _POWER_LAW):
+            return self._scaled(y)
+        fall = (log1p(-q) if upper else log(q)) - special.log_gammainc(self._a, _POWER_LAW)
+        return where(near_zero, exp(divide(fall, self._a) + self._log_anchor()), self._scaled(y))
+
+    def _log_anchor(self) -> Values:
+        return math.log(_POWER_LAW) + log(self._scale)
 
     def _draw(self, rng: "np.random.Generator", size: Shape | None) -> Any:
         return rng.gamma(self._a, self._scale, size)

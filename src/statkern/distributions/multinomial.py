@@ -236,7 +236,7 @@ class Dirichlet(HasDensity):
 
     def std(self) -> Floats:
         """The standard deviation of each category's probability."""
-        return np.sqrt(self.var())
+        return np.sqrt(self.mean()) * np.sqrt(_others(self.mean())) / np.sqrt(self._total() + 1)
 
     def cov(self) -> Floats:
         """The covariance matrix of the probabilities."""

@@ -40,7 +40,9 @@ def _samples(x: object, y: object, mean: object, nan_policy: NanPolicy) -> tuple
     rows = {f"a row of {name}": shape_of(sample.spread) for name, sample in zip("xy", samples, strict=False)}
     common_shape(**rows, mean=shape_of(null))
     if y is None:
-        return mean_less(samples[0].moments, null), samples
+        # An integer such as a timestamp keeps the digits that a float loses.
+        lost = int(mean) - int(null) if isinstance(mean, int | np.integer) else 0
+        return mean_less(samples[0].moments, null) - lost, samples
     # Both means are measured from a point near them, so that a large offset costs no digits.
     origin = samples[1].moments.mean()
     return (mean_less(samples[0].moments, origin) - mean_less(samples[1].moments, origin)) - null, samples
