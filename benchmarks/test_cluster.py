@@ -100,7 +100,9 @@ def test_hard_data(race, kind):
     race_lloyd(race, f"2e4 x 64 with {kind}", hard_rows(kind, 20_000, 64), 64, 1, peers)
 
 
-@pytest.mark.parametrize(("rows", "columns", "clusters", "target"), [(500_000, 32, 256, 10), (1000, 4, 8, None)])
+@pytest.mark.parametrize(
+    ("rows", "columns", "clusters", "target"), [(500_000, 32, 256, 10), (1000, 4, 8, None)]
+)
 def test_seeding(race, rows, columns, clusters, target):
     data = blobs(rows, columns, np.float32)
     race(

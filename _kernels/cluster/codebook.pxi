@@ -16,6 +16,7 @@ cdef struct Codebook:
     int64_t panel_count
     char* panels[3]
     Rounding rounding[3]
+    double* across      # the centres as they are, in their own order
     int32_t* centre_in  # for each slot of the panels
     int32_t* group_of   # for each centre
     float* drift        # for each centre, at least how far it is from the earlier one
@@ -40,6 +41,7 @@ cdef void code_panel(void* context, int64_t number, void* scratch) noexcept nogi
     cdef double* points = spare + padded_bytes(columns) // 4
     cdef char* panel
     cdef int precision
+    lay_across_lanes(job.centres + first * columns, count, columns, book.across + first * columns)
     for i in range(count):
         book.centre_in[first + i] = centre = job.order[first + i] if job.order else first + i
         book.group_of[centre] = number // job.group_panels
@@ -77,6 +79,7 @@ cdef int64_t lay_out_codebook(const Labelling* job, Codebook* book, char* memory
     for precision in range(job.precision, 3):
         book.panels[precision] = <char*>take(
             &memory, book.panel_count * panel_bytes(<Precision>precision, job.space.columns))
+    book.across = <double*>take(&memory, 8 * lane_values(job.clusters, job.space.columns))
     book.centre_in = <int32_t*>take(&memory, 4 * job.clusters)
     book.group_of = <int32_t*>take(&memory, 4 * job.clusters)
     book.drift = <float*>take(&memory, 4 * job.clusters)

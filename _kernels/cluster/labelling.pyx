@@ -27,9 +27,9 @@ from statkern._kernels.runtime.pool cimport cancelled, ceil_div, parallel_for, r
 from statkern._kernels.simd.bytes cimport has_byte_dot
 from statkern._kernels.simd.shuffle cimport compress32
 from statkern._kernels.simd.vector cimport (
-    LANES32, VECTOR_BYTES, bits32, count_bits, f32v, from_bits32, i32v, less32, load32, load_int, lowest_bit,
-    mask32, maximum32, maximum_int, min_lanes32, minimum32, minimum_int, prefetch, select32, splat32,
-    splat_int, square_root32, store32, store_int, to_bits32,
+    LANES, LANES32, VECTOR_BYTES, bits32, count_bits, f32v, from_bits32, i32v, less32, load32, load_int,
+    lowest_bit, mask32, maximum32, maximum_int, min_lanes32, minimum32, minimum_int, prefetch, select32,
+    splat32, splat_int, square_root32, store32, store_int, to_bits32,
 )
 
 import numpy
@@ -51,7 +51,9 @@ cdef struct Labelling:
     char* codes           # SWEEP: panels of rows; SCREEN: each row's bytes, if the precision is BYTES
     Code* coded
     float* bounds         # SCREEN: for each batch, the upper bounds, then each group's lower bounds
+    char* needed          # SCREEN: the precision that each task ended with
     bint has_codes
+    int64_t passes
     # This pass.
     const double* centres
     const double* earlier  # the centres that the bounds hold for; NULL if they hold nothing
@@ -140,18 +142,21 @@ cdef class Labeller:
     def __cinit__(self, View rows not None, int64_t clusters):
         cdef Labelling* job = &self.job
         cdef int64_t count = rows.matrix.rows, columns = rows.matrix.columns, codes = 0, coded = 0, bounds = 0
+        cdef int64_t tasks = 0
         plan(job, &rows.matrix, clusters, True)
         if job.method == SWEEP:
             codes = ceil_div(count, PANEL_ROWS) * panel_bytes(SINGLES, columns)
         elif job.method == SCREEN:
             bounds = round_up(count, job.batch_rows) * (job.groups + 1) * sizeof(float)
+            tasks = ceil_div(count, job.task_rows)
             if job.precision == BYTES:
                 codes, coded = count * code_bytes(BYTES, columns) + 64, count * sizeof(Code)
         # NumPy asks for huge pages.
-        self.rows, self.memory = rows, numpy.empty(codes + coded + bounds + 192, "u1")
+        self.rows, self.memory = rows, numpy.empty(codes + coded + bounds + tasks + 256, "u1")
         cdef char* memory = <char*>address(self.memory)
         job.codes = <char*>take(&memory, codes) if codes else NULL
         job.coded, job.bounds = <Code*>take(&memory, coded), <float*>take(&memory, bounds)
+        job.needed = <char*>take(&memory, tasks)
 
     def __dealloc__(self):
         close_space(&self.job.space)
@@ -173,3 +178,4 @@ cdef class Labeller:
         with nogil:
             run(job)
         job.has_codes = job.codes != NULL
+        job.passes += 1

@@ -67,8 +67,10 @@ cdef void find_codes(Batch* batch, int64_t doubtful) noexcept nogil:
         batch.codes, batch.coded = batch.own_codes, batch.own_coded
 
 
-cdef inline void store_tile(Precision precision, const char* codes, int64_t row_bytes, const Code* coded,
-                            Panel panel, int64_t steps, float* out, float* minima) noexcept nogil:
+cdef inline void store_tile(Precision precision, int vectors, const char* codes, int64_t row_bytes,
+                            const Code* coded, Panel panel, int64_t steps, float* out,
+                            float* minima) noexcept nogil:
+    """Only the panel's first vectors hold centres. The compiler drops the work on the others."""
     cdef f32v sums[LARGEST_TILE]
     cdef f32v least
     cdef int i, v, at
@@ -76,15 +78,29 @@ cdef inline void store_tile(Precision precision, const char* codes, int64_t row_
     for i in range(TILE_ROWS):
         for v in range(TILE_VECTORS):
             at = i * TILE_VECTORS + v
-            if precision != BYTES:
+            if v >= vectors:
+                sums[at] = splat32(INFINITY)
+            elif precision != BYTES:
                 sums[at] += load32(panel.norms + v * LANES32)  # infinite for an empty slot
             store32(out + at * LANES32, sums[at])
             least = sums[at] if v == 0 else minimum32(least, sums[at])
         minima[i] = min_lanes32(least)
 
 
-cdef inline void visit_in(Precision precision, Batch* batch, int64_t group, const int32_t* listed,
-                          int64_t count) noexcept nogil:
+cdef void tile_in(Precision precision, bint few, const char* codes, int64_t row_bytes, const Code* coded,
+                  const char* panel, int64_t steps, float* out, float* minima) noexcept nogil:
+    if precision == DOUBLES:
+        store_tile(DOUBLES, TILE_VECTORS, codes, row_bytes, coded, panel_at(panel), steps, out, minima)
+    elif precision == SINGLES:
+        store_tile(SINGLES, TILE_VECTORS, codes, row_bytes, coded, panel_at(panel), steps, out, minima)
+    elif few:
+        store_tile(BYTES, 1, codes, row_bytes, coded, panel_at(panel), steps, out, minima)
+    else:
+        store_tile(BYTES, TILE_VECTORS, codes, row_bytes, coded, panel_at(panel), steps, out, minima)
+
+
+cdef void visit_group(Batch* batch, int64_t group, const int32_t* listed, int64_t count) noexcept nogil:
+    cdef Precision precision = batch.precision
     cdef int64_t columns = batch.picker.columns, size = code_bytes(precision, columns), at = 0, number, j
     cdef int64_t row_bytes = round_up(size, 64), steps = steps_of(precision, columns)
     cdef int64_t first = group * batch.job.group_panels
@@ -114,8 +130,8 @@ cdef inline void visit_in(Precision precision, Batch* batch, int64_t group, cons
                 store_int(tile_codes + i * row_bytes + j, load_int(codes + row * size + j))
                 j += VECTOR_BYTES
         for number in range(first, stop):
-            store_tile(precision, tile_codes, row_bytes, coded,
-                       panel_at(panels + number * panel_bytes(precision, columns)), steps, sums, minima)
+            tile_in(precision, batch.job.clusters - number * PANEL_ROWS <= LANES32, tile_codes, row_bytes,
+                    coded, panels + number * panel_bytes(precision, columns), steps, sums, minima)
             earlier = visit
             for i in range(rows):
                 row = listed[at + i]
@@ -128,15 +144,6 @@ cdef inline void visit_in(Precision precision, Batch* batch, int64_t group, cons
         at += rows
     batch.kept, batch.sums_used = visit - batch.visits, sums - batch.sums
     batch.tiled += count * (stop - first)
-
-
-cdef void visit_group(Batch* batch, int64_t group, const int32_t* listed, int64_t count) noexcept nogil:
-    if batch.precision == BYTES:
-        visit_in(BYTES, batch, group, listed, count)
-    elif batch.precision == SINGLES:
-        visit_in(SINGLES, batch, group, listed, count)
-    else:
-        visit_in(DOUBLES, batch, group, listed, count)
 
 
 cdef void visit_own_groups(Batch* batch, int64_t doubtful, bint* visited) noexcept nogil:
@@ -191,13 +198,37 @@ cdef void find_candidates(Batch* batch) noexcept nogil:
             batch.labels[row] = centre_in[visit.panel * PANEL_ROWS + lowest_bit(candidates)]
 
 
+cdef inline int64_t cycles_for_one(int64_t columns) noexcept nogil:
+    return 25 + columns // 4
+
+
+cdef inline int64_t worth_measuring_all(const Labelling* job) noexcept nogil:
+    """So many candidates take as long, one by one, as all centres do across the lanes."""
+    return 3 + job.clusters * (job.space.columns + 4) // (LANES * cycles_for_one(job.space.columns))
+
+
+cdef void decide_among_all(Batch* batch, int32_t row, const double* point) noexcept nogil:
+    """The winner's distance is then all that is known of the other candidates'."""
+    cdef const Labelling* job = batch.job
+    cdef int64_t columns = job.space.columns
+    cdef int32_t number = batch.last_visit[row], label = nearest_across_lanes(
+        point, job.centres, batch.book.across, job.clusters, columns, batch.spare)
+    cdef double length = job.space.inverse_unit * length_of(
+        &job.space, measure(EUCLIDEAN, point, job.centres + label * columns, columns, batch.spare))
+    cdef float* lower
+    batch.labels[row], batch.upper[row] = label, at_most(length)
+    while number >= 0:
+        lower = batch.lower + batch.visits[number].group * batch.stride + row
+        lower[0], number = min(lower[0], at_least(length)), batch.visits[number].earlier
+
+
 cdef void decide(Batch* batch, int64_t contested) noexcept nogil:
     """Settles the listed rows by the deciding sum, which also gives them tight bounds."""
     cdef const Space* space = &batch.job.space
     cdef const double* centres = batch.job.centres
     cdef const int32_t* centre_in = batch.book.centre_in
     cdef const int32_t* group_of = batch.book.group_of
-    cdef int64_t columns = space.columns, i
+    cdef int64_t columns = space.columns, many = worth_measuring_all(batch.job), i
     cdef const double* point
     cdef const Visit* visit
     cdef Measure best, measured
@@ -207,6 +238,11 @@ cdef void decide(Batch* batch, int64_t contested) noexcept nogil:
     expect(&batch.picker, contested, batch.count)
     for i in range(contested):
         point, row = pick_listed(&batch.picker, batch.first, batch.listed, i, contested), batch.listed[i]
+        if batch.candidates[row] * columns > 1 << 16 and cancelled():
+            return
+        if batch.candidates[row] >= many:
+            decide_among_all(batch, row, point)
+            continue
         number, label, best = batch.last_visit[row], -1, Measure(2, 0)
         while number >= 0:
             visit = batch.visits + number
@@ -221,14 +257,12 @@ cdef void decide(Batch* batch, int64_t contested) noexcept nogil:
                     lower = batch.lower + group_of[centre] * batch.stride + row
                     lower[0] = min(lower[0], at_least(length_of(space, measured) * space.inverse_unit))
         batch.labels[row], batch.upper[row] = label, at_most(length_of(space, best) * space.inverse_unit)
-        if batch.candidates[row] * columns > 1 << 16 and cancelled():
-            return
 
 
 cdef bint settle(Batch* batch) noexcept nogil:
     """Labels the batch, unless so many centres are left to measure that a finer precision costs less."""
     cdef int64_t doubtful = list_doubtful(batch), columns = batch.picker.columns, group, count, kept, i
-    cdef int64_t contested = 0, left = 0
+    cdef int64_t contested = 0, left = 0, many = worth_measuring_all(batch.job)
     cdef bint visited[MOST_GROUPS]
     if doubtful == 0:
         return True
@@ -254,10 +288,10 @@ cdef bint settle(Batch* batch) noexcept nogil:
     for i in range(batch.count):
         batch.listed[contested] = i
         contested += batch.candidates[i] > 1
-        left += batch.candidates[i]
-    left -= doubtful - contested
+        # No precision helps a row beyond the frame's reach.
+        left += min(batch.candidates[i], many) * (batch.candidates[i] > 1) * (batch.errors[i] < INFINITY)
     # Both sides are about a count of cycles.
-    cdef int64_t measuring = left * (25 + columns // 4)
+    cdef int64_t measuring = left * cycles_for_one(columns)
     cdef int64_t refining = 2 * (batch.tiled + doubtful) * (columns + 20)
     if measuring < refining or batch.precision == DOUBLES:
         decide(batch, contested)
@@ -274,6 +308,9 @@ cdef void screen_rows(void* context, int64_t task, void* scratch) noexcept nogil
     cdef int64_t stop = min((task + 1) * job.task_rows, job.rows.rows), i
     lay_out_batch(job, batch, <char*>(batch + 1))
     batch.job, batch.book, batch.precision = job, <Codebook*>job.prepared, job.precision
+    # The coarsest precision is given another chance now and then.
+    if job.passes % 8:
+        batch.precision = <Precision>job.needed[task]
     batch.first, batch.stride = task * job.task_rows, job.batch_rows
     batch.picker = picker_of(job.rows, batch.picker.buffer)
     for i in range(batch.stride):
@@ -290,6 +327,8 @@ cdef void screen_rows(void* context, int64_t task, void* scratch) noexcept nogil
         while not settle(batch):
             batch.precision = <Precision>(<int>batch.precision + 1)
         batch.first += batch.count
+    if job.needed:
+        job.needed[task] = <char>batch.precision
 
 
 cdef int screen(Labelling* job) except -1 nogil:

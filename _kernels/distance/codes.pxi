@@ -8,11 +8,11 @@ from statkern._kernels.distance.tile cimport PANEL_ROWS, Panel, panel_at, panel_
 from statkern._kernels.simd.bytes cimport (
     BYTE_OFFSET, SIGNED_BYTE_LIMIT, nearest_int, store_low_bytes, sum_int_lanes,
 )
-from statkern._kernels.simd.shuffle cimport narrow
+from statkern._kernels.simd.shuffle cimport load_strided, narrow
 from statkern._kernels.simd.vector cimport (
     LANES, LANES32, absolute, absolute32, f32v, f64v, i32v, int_to_float, load, load32, load_first, max_lanes,
-    max_lanes32, maximum, maximum32, minimum, mul_add32, splat, splat32, splat_int, store, store32, sum_lanes,
-    sum_lanes32,
+    max_lanes32, maximum, maximum32, minimum, mul_add32, splat, splat32, splat_int, square_root, store,
+    store32, sum_lanes, sum_lanes32,
 )
 
 cdef extern from *:
@@ -20,11 +20,14 @@ cdef extern from *:
     const float LEAST_ERROR "0x1p-60f"
 
 
+cdef inline f64v clamped(f64v x) noexcept nogil:
+    return maximum(minimum(x, splat(2 * FRAME_REACH)), splat(-2 * FRAME_REACH))
+
+
 cdef inline f64v framed(Space space, const double* point, int64_t j) noexcept nogil:
     cdef f64v x = (load(point + j) if j + LANES <= space.columns
                    else load_first(point + j, max(space.columns - j, 0)))
-    x = (x - load(space.centre + j)) * space.inverse_unit
-    return maximum(minimum(x, splat(2 * FRAME_REACH)), splat(-2 * FRAME_REACH))
+    return clamped((x - load(space.centre + j)) * space.inverse_unit)
 
 
 cdef inline Code encode_bytes(Space space, const double* point, int limit, int offset, char* codes,
@@ -89,11 +92,35 @@ cdef inline void interleave(char* lane, const char* codes, int64_t steps, int wo
         memcpy(lane + step * PANEL_ROWS * word, codes + step * word, word)
 
 
+cdef void pack_singles(Space space, const double* points, int64_t first_lane, Panel panel) noexcept nogil:
+    """`encode_floats` for a vector of points at once, a column at a time."""
+    cdef f64v y[2]
+    cdef f64v sums[2]
+    cdef int64_t j
+    cdef int half
+    sums[0] = sums[1] = splat(0)
+    for j in range(space.columns):
+        for half in range(2):
+            y[half] = load_strided(points + half * LANES * space.columns + j, space.columns)
+            y[half] = clamped((y[half] - space.centre[j]) * space.inverse_unit)
+            sums[half] += terms(space.metric, y[half])
+        store32(<float*>panel.codes + j * PANEL_ROWS + first_lane, narrow(y[0], y[1]))
+    for half in range(2):
+        y[half] = sums[half] if space.metric == MANHATTAN else square_root(sums[half])
+        y[half] = y[half] * 2.0 ** -23 + <double>LEAST_ERROR
+    store32(panel.errors + first_lane, narrow(y[0], y[1]))
+    store32(panel.steps + first_lane, splat32(0))
+    store32(panel.norms + first_lane, splat32(0))
+
+
 cdef void pack_lanes(const Space* space, Precision precision, const double* points, int64_t first_lane,
                      int64_t count, Panel panel, void* spare) noexcept nogil:
     cdef int64_t steps = steps_of(precision, space.columns), i
     cdef char* codes = <char*>spare + padded_bytes(space.columns)
     cdef Code coded
+    while precision == SINGLES and count >= LANES32:
+        pack_singles(space[0], points, first_lane, panel)
+        points, first_lane, count = points + LANES32 * space.columns, first_lane + LANES32, count - LANES32
     for i in range(first_lane, first_lane + count):
         if precision == BYTES:
             coded = encode_bytes(space[0], points, 127, BYTE_OFFSET, codes, <float*>spare)
@@ -128,6 +155,8 @@ cdef void pack_rows(const Space* space, Precision precision, const Matrix* rows,
     cdef double* buffer = <double*>(<char*>spare + 2 * padded_bytes(space.columns))
     # Few enough rows to stay in the first cache, but whole cache lines of data that lies by columns.
     cdef int64_t height = max(1024 // space.columns, 8 if rows.by_columns else 1), lane = 0, taken
+    if height > LANES32:
+        height -= height % LANES32
     while lane < count:
         taken = min(height, count - lane)
         pack_lanes(space, precision, load_points(space, rows, first + lane, taken, buffer), lane, taken,

@@ -5,6 +5,12 @@
 
 namespace simd {
 
+OP f64v load_strided(const double* first, int64_t step) {
+    f64v v{};
+    for (int i = 0; i < LANES; i++) v[i] = first[i * step];
+    return v;
+}
+
 #if VECTOR_BYTES == 64
 
 OP f64v compress(f64v v, unsigned chosen) { return _mm512_mask_compress_pd(v, chosen, v); }

@@ -1,5 +1,7 @@
 # Operations that move values between lanes.
 
+from libc.stdint cimport int64_t
+
 from statkern._kernels.simd.vector cimport f32v, f64v
 
 
@@ -10,3 +12,4 @@ cdef extern from "simd/shuffle.h" namespace "simd" nogil:
 
     f64v shift_in(f64v before, f64v v)  # the last lane of `before`, then all but the last of v
     f32v narrow(f64v low, f64v high)
+    f64v load_strided(const double* first, int64_t step)
