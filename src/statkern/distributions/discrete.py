@@ -58,7 +58,7 @@ class Discrete(Univariate, HasMass):
         if isinstance(values, Mapping):
             if probabilities is not None:
                 raise TypeError("probabilities cannot be given with a mapping of values, which holds them")
-            values, probabilities = list(values), list(values.values())
+            probabilities, values = list(values.values()), list(values)
         self._values = as_outcomes(values, "values")
         if not (count := len(self._values)):
             raise ValueError("values must not be empty")

@@ -236,7 +236,8 @@ class Dirichlet(HasDensity):
 
     def std(self) -> Floats:
         """The standard deviation of each category's probability."""
-        return np.sqrt(self.mean()) * np.sqrt(_others(self.mean())) / np.sqrt(self._total() + 1)
+        p = self.mean()
+        return np.sqrt(p) * np.sqrt(_others(p)) / np.sqrt(self._total() + 1)  # type: ignore[no-any-return]
 
     def cov(self) -> Floats:
         """The covariance matrix of the probabilities."""

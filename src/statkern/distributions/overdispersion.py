@@ -63,7 +63,8 @@ class _Items:
         """
         low, high, at = -math.inf, math.inf, math.log(concentration)
         if self._best_log_odds:
-            self.log_odds = float(np.interp(at, *zip(*sorted(self._best_log_odds.items()), strict=True)))
+            known, log_odds = np.array(sorted(self._best_log_odds.items())).T
+            self.log_odds = float(np.interp(at, known, log_odds))
         for _ in range(200):
             along, across, bend, mixed = self.scores(*self.shapes(concentration))
             low, high = (self.log_odds, high) if across > 0 else (low, self.log_odds)
