@@ -45,4 +45,17 @@ OP f32v narrow(f64v low, f64v high) { return f32v{(float)low[0], (float)low[1], 
 
 #endif
 
+// Swaps the two off-diagonal quarters of every square of 2 SIZE lanes, and then of the smaller ones.
+template <size_t SIZE, size_t... I> OP void swap_quarters(f64v* rows, std::index_sequence<I...> lanes) {
+#pragma GCC unroll 8
+    for (size_t r = 0; r < LANES; r++) {
+        if (r & SIZE) continue;
+        f64v a = rows[r], b = rows[r + SIZE];
+        rows[r] = __builtin_shufflevector(a, b, (I & SIZE ? I - SIZE + LANES : I)...);
+        rows[r + SIZE] = __builtin_shufflevector(a, b, (I & SIZE ? I + LANES : I + SIZE)...);
+    }
+    if constexpr (SIZE > 1) swap_quarters<SIZE / 2>(rows, lanes);
+}
+OP void transpose(f64v* rows) { swap_quarters<LANES / 2>(rows, std::make_index_sequence<LANES>{}); }
+
 }  // namespace simd
