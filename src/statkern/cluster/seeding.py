@@ -31,12 +31,12 @@ def as_random_state(value: object) -> "np.random.RandomState":
     return np.random.RandomState(as_rng(value, "random_state").bit_generator)
 
 
-def check_clusters(n_clusters: int, census: Census) -> None:
+def check_clusters(n_clusters: int, census: Census, name: str = "n_clusters") -> None:
     if census.counted < n_clusters:
         kind = "rows" if census.counted == census.rows else "rows of positive sample_weight"
         # scikit-learn's estimator checks look for the words in brackets.
         raise ValueError(
-            f"n_clusters is {n_clusters}, but X has only {census.counted} {kind} (n_samples={census.counted})"
+            f"{name} is {n_clusters}, but X has only {census.counted} {kind} (n_samples={census.counted})"
         )
 
 
