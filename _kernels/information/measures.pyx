@@ -6,7 +6,7 @@ side by side, one to a lane. A panel is the columns that are read together.
 
 cimport numpy as cnp
 from cpython.ref cimport PyObject
-from libc.float cimport DBL_MAX, DBL_MIN
+from libc.float cimport DBL_MAX
 from libc.math cimport INFINITY, M_LN2, NAN
 from libc.stdlib cimport free
 from libc.string cimport memset
@@ -18,7 +18,7 @@ from statkern._kernels.simd.elementary cimport atanh_series, vector_log, vector_
 from statkern._kernels.simd.vector cimport (
     LANES, any_lane, equal, f64v, from_bits, is_nan, lane, less, load, load_first, mask, max_lanes, maximum,
     minimum, mul_add, prefetch, product_error, select, splat, splat_bits, split_exponent, store_first,
-    sum_lanes, to_bits,
+    sum_lanes, to_bits, u64v,
 )
 
 cnp.import_array()

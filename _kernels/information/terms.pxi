@@ -3,6 +3,7 @@
 
 cdef extern from * nogil:
     const double SHRINK "0x1p-64"  # no sum of shrunk values overflows
+    const double FLOOR "0x1p-1021"  # still normal when halved
 
 # Input that is read next, to be fetched during the arithmetic: `step` bytes for each vector.
 cdef struct Ahead:
@@ -184,11 +185,17 @@ cdef void add_cross_entropy(Strip strip, const Scales* scales, Tally* tally) noe
 
 cdef inline f64v deviance(f64v a, f64v b, f64v gap) noexcept nogil:
     """a log(a / b) - a + b, which is never negative, given an accurate gap = a - b."""
-    # With u = gap / (a + b), log(a / b) = 2 atanh(u), whose first term less the gap is u gap (Loader, 2000).
-    cdef f64v u = gap / (a + b), z = u * u
-    cdef f64v near = u * mul_add(a * z, atanh_series(z), gap)
-    cdef f64v far = mul_add(a, vector_log(maximum(a / b, splat(DBL_MIN))), -gap)
-    return select(less(z, splat(0.04)), near, far)
+    cdef f64v top = maximum(a, splat(FLOOR)), bottom = maximum(b, splat(FLOOR))
+    # A float's bits are a rough logarithm. Their rounded difference is a k with a / (2^k b) in [2/3, 3/2].
+    cdef u64v biased = (to_bits(top) - to_bits(bottom) + splat_bits(0x8008ULL << 48)) >> 52
+    cdef f64v k = from_bits(biased | to_bits(splat(2.0**52))) - (2.0**52 + 2048)
+    bottom = from_bits(to_bits(bottom) + ((biased - splat_bits(2048)) << 52))
+    cdef mask near = equal(k, splat(0.0))
+    # log(a / b) = k log 2 + 2 atanh(u). If k is 0, the first term of a times that, less the gap, is u gap
+    # (Loader, 2000).
+    cdef f64v u = select(near, gap, top - bottom) / (top + bottom), z = u * u
+    cdef f64v leading = select(near, u * gap, mul_add(a, mul_add(k, splat(M_LN2), u + u), -gap))
+    return mul_add(a * u * z, atanh_series(z), leading)
 
 
 cdef inline void add_divergence(Strip strip, const Scales* scales, Tally* tally,
@@ -204,7 +211,7 @@ cdef inline void add_divergence(Strip strip, const Scales* scales, Tally* tally,
         a, b = p * scales.q_total, q * scales.p_total
         gap = (a - b) + (product_error(p, scales.q_total, a) - product_error(q, scales.p_total, b))
         if symmetric:
-            middle = maximum((a + b) * 0.5, splat(DBL_MIN))
+            middle = (a + b) * 0.5
             term = deviance(a, middle, gap * 0.5) + deviance(b, middle, gap * -0.5)
         else:
             term = deviance(a, b, gap)
@@ -212,8 +219,7 @@ cdef inline void add_divergence(Strip strip, const Scales* scales, Tally* tally,
             if any_lane(rare):
                 log_ratio = (log_of_share(x, scales.p, scales.p_total)
                              - log_of_share(y, scales.q, scales.q_total))
-                term = select(rare & ~less(term, splat(INFINITY)) | rare & less(b, splat(DBL_MIN)),
-                              mul_add(a, log_ratio, -gap), term)
+                term = select(rare & less(b, splat(FLOOR)), mul_add(a, log_ratio, -gap), term)
                 term = select(rare & equal(y, splat(0.0)), splat(INFINITY), term)
         terms, gaps = terms + term, gaps + gap
     tally.sums[TERMS] += terms

@@ -43,6 +43,14 @@ def test_oracle_agrees_with_mpmath():
     assert_allclose([call(reference, name, p, q) for name in NAMES], expected, rtol=1e-15)
 
 
+@pytest.mark.parametrize("name", ["kl_divergence", "js_divergence"])
+def test_ratios_on_each_side_of_a_change_of_scale(name):
+    for ratio in [1.3, 4 / 3, 1.34, 1.4, 1.499, 1.5, 1.501, 2, 2.99, 3.01, 1e100]:
+        for first in [1, 1.25, 1.5, 1.99]:
+            assert_matches_oracle(name, [first, first * ratio], [first * ratio, first])
+            assert_matches_oracle(name, [first, 100], [first * ratio, 100])
+
+
 def test_known_values():
     assert_allclose(stk.entropy([1e17, 1]), 4.0143946580898776e-16, rtol=1e-14)
     assert_allclose(stk.kl_divergence([3e8, 7e8], [3e8 + 1, 7e8 - 1]), 2.38095238e-18, rtol=2e-9)
