@@ -110,6 +110,22 @@ cdef object fill_table(AddBlock add_block, const void* layout, View values, View
     return tables[:cells].copy() if pieces > 1 else tables[:cells]
 
 
+def space_evenly(int64_t count, double low, double high):
+    """np.linspace(low, high, count + 1), but right where high - low overflows; and whether all differ."""
+    edges = np.empty(count + 1)
+    cdef double* edge = <double*>address(edges)
+    cdef double scale = 1.0 if high - low < INFINITY else 4.0
+    cdef double first = low / scale, step = (high / scale - first) / count
+    cdef int k, ties = 0
+    with nogil:
+        for k in range(<int>count):
+            edge[k] = (k * step + first) * scale
+        edge[count] = high
+        for k in range(<int>count):
+            ties += edge[k] >= edge[k + 1]
+    return edges, ties == 0
+
+
 def tally(View values not None, View weights, edges):
     """The count, or the weight, below the edges; in each bin; above them; and of missing values."""
     cdef Bins bins = describe_bins(<double*>address(edges), len(edges) - 1)

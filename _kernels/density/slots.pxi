@@ -10,8 +10,8 @@ cdef Bins describe_bins(const double* edges, int64_t count) noexcept nogil:
     cdef double step = (edges[count] - edges[0]) / count
     # Locating a value by arithmetic needs the rounding errors to stay under half a bin.
     cdef bint even = max(16 * DBL_EPSILON * max(fabs(edges[0]), fabs(edges[count])), 1e-300) < step < 1e290
-    cdef int64_t k
-    for k in range(count):
+    cdef int k
+    for k in range(<int>count):
         even &= edges[k] == k * step + edges[0]
     return Bins(edges, count, step if even else 0.0)
 
@@ -59,6 +59,9 @@ cdef void add_to_slots(const void* layout, const Matrix* matrix, int64_t row, in
     cdef const double* values = load_series(matrix, 0, row, rows, buffer)
     cdef int64_t* counts = <int64_t*>table
     cdef int64_t i, k, grouped = rows - rows % COPIES
+    # Values that are converted would otherwise be fetched only as they are needed.
+    cdef int64_t stride = matrix.values.rows.stride[0] if values == buffer and matrix.values.direct else 0
+    cdef const char* ahead = matrix.values.data + (row + AHEAD) * stride if stride else <const char*>buffer
     if bins.step:
         locate_evenly(bins, values, rows, slots)
     else:
@@ -66,12 +69,14 @@ cdef void add_to_slots(const void* layout, const Matrix* matrix, int64_t row, in
     if weights:
         for i from 0 <= i < grouped by COPIES:
             prefetch(weights + i + AHEAD)
+            prefetch(ahead + i * stride)
             for k in range(COPIES):
                 (table + k * copy_step)[whole_at(slots, i + k)] += weights[i + k]
         for i in range(grouped, rows):
             table[whole_at(slots, i)] += weights[i]
     else:
         for i from 0 <= i < grouped by COPIES:
+            prefetch(ahead + i * stride)
             for k in range(COPIES):
                 (counts + k * copy_step)[whole_at(slots, i + k)] += 1
         for i in range(grouped, rows):

@@ -165,6 +165,14 @@ def test_grid_is_exact_where_binning_cannot_be_fine_enough(x):
     assert_array_equal(density, kde.pdf(points))
 
 
+@pytest.mark.parametrize("scale", [1e-310, 1e-99, 1e99, 1e307])
+def test_grid_ignores_the_scale_of_the_weights(scale):
+    rng = np.random.default_rng(0)
+    x, weights = rng.standard_normal(5000), rng.integers(1, 9, 5000)
+    expected = stk.KDE(0.2).fit(x, weights).grid().density
+    np.testing.assert_allclose(stk.KDE(0.2).fit(x, weights * scale).grid().density, expected, atol=1e-12)
+
+
 def test_extreme_weights_and_distances():
     kde = stk.KDE(1).fit([0, 100], [1e300, 1e-300])
     peak = -np.log(2 * np.pi) / 2

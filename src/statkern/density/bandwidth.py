@@ -1,7 +1,7 @@
 """The size and shape of a kernel, from the data."""
 
 import math
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -104,13 +104,14 @@ class _PlugInEquation:
     """log(width / the best width, as estimated with that width): 0 at a solution."""
 
     def __init__(self, powers: Floats, size: float) -> None:
-        self._powers, self._size = powers, size
+        self._size = size
         self._squares = (np.pi * np.arange(1, len(powers) + 1)) ** 2
+        self._derivative_powers = list(accumulate([self._squares] * _ISJ_STAGES, np.multiply, initial=powers))
 
     def _roughness(self, order: int, variance: float) -> float:
         """The integral of the squared derivative of this order, of the estimate with this kernel variance."""
         squares = self._squares[: np.searchsorted(self._squares, 100 / variance) + 1]
-        terms = squares**order * self._powers[: len(squares)] * np.exp(np.maximum(-squares * variance, -300))
+        terms = np.exp(np.maximum(squares * -variance, -300)) * self._derivative_powers[order][: len(squares)]
         return max(float(terms.sum()), 1e-200)
 
     def __call__(self, width: float) -> float:

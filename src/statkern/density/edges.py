@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from statkern._kernels.density.binning import extent, tally
+from statkern._kernels.density.binning import extent, space_evenly, tally
 from statkern.input import Array, Floats, View, as_floats, check_choice, check_integer, view_of
 from statkern.input.blocks import float_blocks
 from statkern.moments import Moments
@@ -19,8 +19,11 @@ _SIEVE_BINS = 4096
 
 
 def as_range(value: object) -> tuple[float, float]:
-    ends = as_floats(value, "range")
-    if ends.shape != (2,) or not -math.inf < ends[0] <= ends[1] < math.inf:
+    ends: Any = value
+    if not (type(ends) is tuple and all(type(end) in (int, float) and abs(end) < 1e308 for end in ends)):
+        array = as_floats(value, "range")
+        ends = array.tolist() if array.ndim == 1 else []
+    if len(ends) != 2 or not -math.inf < ends[0] <= ends[1] < math.inf:
         raise ValueError(f"range must be two finite numbers, the lower one first, not {value!r:.60}")
     return float(ends[0]), float(ends[1])
 
@@ -52,26 +55,14 @@ def given_edges(bins: object) -> Floats:
     return edges
 
 
-def _spaced(count: int, low: float, high: float) -> Floats:
-    """np.linspace(low, high, count + 1), and right where high - low overflows."""
-    if math.isinf(high - low):
-        return 4 * _spaced(count, low / 4, high / 4)
-    edges = np.arange(count + 1.0)
-    edges[-1] = 0
-    edges *= (high - low) / count
-    edges += low
-    edges[-1] = high
-    return edges
-
-
 def _widened(low: float, high: float) -> tuple[float, float]:
     return (low - 0.5, high + 0.5) if low == high else (low, high)
 
 
 def even_edges(bins: Any, low: float, high: float) -> Floats:
     count = check_integer(bins.item() if isinstance(bins, np.ndarray) else bins, "bins", 1, MOST_BINS)
-    edges = _spaced(count, *_widened(low, high))
-    if (edges[:-1] >= edges[1:]).any():
+    edges, distinct = space_evenly(count, *_widened(low, high))
+    if not distinct:
         raise ValueError(f"bins={count} is too many: float64 has fewer steps from {low!r} to {high!r}")
     return edges
 
@@ -108,9 +99,8 @@ class _Sample:
     @cached_property
     def _sieve(self) -> tuple[Floats, Array]:
         """Fine bins, and how many values lie under each edge."""
-        edges = np.minimum(
-            _spaced(_SIEVE_BINS if self.size > 4 * _SIEVE_BINS else 1, self.least, self.most), self.most
-        )
+        count = min(self.size // 16 + 1, _SIEVE_BINS)
+        edges = np.minimum(space_evenly(count, self.least, self.most)[0], self.most)
         counts = tally(self.view, None, edges)[:-2]
         counts[0] = 0
         return edges, counts.cumsum()
@@ -156,7 +146,8 @@ def _doane(sample: _Sample) -> float:
 
 def _stone(sample: _Sample) -> float:
     def cross_validated_risk(count: int) -> float:
-        shares = tally(sample.view, None, _spaced(count, sample.low, sample.high))[1:-2] / sample.size
+        edges, _ = space_evenly(count, sample.low, sample.high)
+        shares = tally(sample.view, None, edges)[1:-2] / sample.size
         return float(2 - (sample.size + 1) * (shares @ shares)) * count
 
     return sample.span / min(range(1, max(100, math.isqrt(sample.size)) + 1), key=cross_validated_risk)

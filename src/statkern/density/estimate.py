@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from statkern._kernels.density.binning import extent
 from statkern._kernels.density.gaussian_sum import log_sums
 from statkern.input import Array, Floats, view_of
 from statkern.input.blocks import float_blocks
@@ -60,6 +61,13 @@ class Estimate:
         scaled: Floats = self.weights / self.weights.max()
         scaled /= scaled.sum()
         return scaled
+
+    @cached_property
+    def moderate_weights(self) -> Floats | None:
+        """In proportion to the weights, and far from overflow and underflow. Seldom a copy."""
+        if self.weights is None or 1e-100 < extent(view_of(self.weights))[1] < 1e100:
+            return self.weights
+        return self.shares
 
     @cached_property
     def _log_shares(self) -> Floats | None:

@@ -24,6 +24,7 @@ class _Axis(NamedTuple):
     spacing: float
     walls: tuple[bool, bool]
     period: int
+    band: int  # from this many cycles a period on, the kernel's transform is under e^-32
 
     @property
     def first(self) -> int:
@@ -72,7 +73,8 @@ def _plan(estimate: Estimate, points: list[Floats], tolerance: float) -> list[_A
         if not (lower and upper):
             padding = math.ceil(_MARGIN * estimate.widths[column] / spacing)
             period = _smooth_length(steps * (1 + lower + upper) + padding + 8)
-        axes.append(_Axis(steps + 1, refinement, spacing, (lower, upper), period))
+        band = math.ceil(_MARGIN / math.pi * period * (spacing / sigma)) + 1
+        axes.append(_Axis(steps + 1, refinement, spacing, (lower, upper), period, band))
     return axes
 
 
@@ -91,31 +93,33 @@ def _mirrored(masses: Floats, axis: int, walls: tuple[bool, bool]) -> Floats:
 
 def _convolved(estimate: Estimate, axes: list[_Axis], lowest: Floats) -> Floats:
     shape, periods = [axis.nodes for axis in axes], [axis.period for axis in axes]
-    spacing, order = np.array([axis.spacing for axis in axes]), list(range(len(axes)))
-    weights = None if estimate.shares is None else view_of(estimate.shares)
+    spacing = np.array([axis.spacing for axis in axes])
+    weights = None if estimate.moderate_weights is None else view_of(estimate.moderate_weights)
     masses = spread(estimate.view, weights, lowest, spacing, shape).reshape(shape)
-    total = masses.sum()
+    masses /= masses.sum()
     for index, axis in enumerate(axes):
         if any(axis.walls):
             masses = _mirrored(masses, index, axis.walls)
 
     # The kernel's transform is exp(-w' C w / 2), for the correlation C and frequencies w per bandwidth.
-    cycles = [*map(np.fft.fftfreq, periods[:-1]), np.fft.rfftfreq(periods[-1])]
+    cycles = [*map(np.fft.fftfreq, periods[:-1]), np.fft.rfftfreq(periods[-1])[: axes[-1].band]]
     scales = 2 * np.pi * (estimate.widths / spacing)
     w = np.ix_(*(along * scale for along, scale in zip(cycles, scales, strict=True)))
     exponent = sum((-0.5 * along * along for along in w[1:]), -0.5 * w[0] * w[0])
     if estimate.correlation is not None:
         for i, j in zip(*np.triu_indices(len(axes), 1), strict=True):
             exponent -= estimate.correlation[i, j] * w[i] * w[j]
-    spectrum: Array = np.fft.rfftn(masses, periods, order)
+    spectrum: Array = np.fft.rfft(masses, periods[-1])[..., : axes[-1].band]
+    for index, period in enumerate(periods[:-1]):
+        spectrum = np.fft.fft(spectrum, period, index)
     spectrum *= np.exp(np.maximum(exponent, -100, out=exponent), out=exponent)
 
     # Each axis is cut down to the wanted points as soon as it is back in space.
     for index, axis in enumerate(axes):
-        inverse = np.fft.irfft if index == order[-1] else np.fft.ifft
+        inverse = np.fft.irfft if index == len(axes) - 1 else np.fft.ifft
         wanted = slice(axis.first, axis.first + axis.nodes, axis.refinement)
         spectrum = inverse(spectrum, axis.period, index)[(slice(None),) * index + (wanted,)] / axis.spacing
-    density: Floats = np.maximum(spectrum.real / total, 0)
+    density: Floats = np.maximum(spectrum.real, 0)
     return density
 
 

@@ -81,7 +81,7 @@ def _own_copy(x: Array, weights: object) -> tuple[Array, Floats | None, Floats]:
             f"x must be 1-D, or 2-D with a row for each observation, and not empty: got {x.shape}"
         )
     counts = None if weights is None else np.array(as_weights(weights, "weights", len(x)), np.float64)
-    all_kept = counts is None or counts.all()
+    all_kept = counts is None or extent(view_of(counts))[0] > 0
     if not all_kept or type(x) is not np.ndarray:
         check_finite(x, "x")
     if counts is None or all_kept:
