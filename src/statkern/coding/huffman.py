@@ -14,8 +14,8 @@ from statkern._kernels.coding import prefix_code
 from statkern.accumulator import state_array
 from statkern.coding.alphabet import Alphabet, Symbol, as_integers, as_list, as_symbol, code_points
 from statkern.coding.canonical import CanonicalCode, optimal_lengths
-from statkern.density import histogram
 from statkern.input import Array, Floats, as_floats, check_integer, check_non_negative, view_of
+from statkern.labels import Counts
 
 _MOST_WORDS = 1 << 20
 _LONGEST_BLOCK = 20
@@ -28,11 +28,7 @@ def _checksum(count: int, body: memoryview) -> int:
 
 
 def _count_values(values: Array) -> dict[Any, int]:
-    if values.dtype.itemsize == 1:
-        counts = histogram(values, 384, (-128, 256), nan_policy="raise")[0]
-        return {int(slot) - 128: int(counts[slot]) for slot in np.flatnonzero(counts)}
-    distinct, counts = np.unique(values, return_counts=True)
-    return dict(zip(distinct.tolist(), counts.tolist(), strict=True))
+    return {int(value): count for value, count in Counts("raise").update(values).to_dict().items()}
 
 
 class HuffmanCode:
