@@ -51,6 +51,10 @@ def digamma_series(z):
     return (mp.log(x) - 1 / (2 * x) - mp.digamma(x)) / z
 
 
+def hazard_excess(z):
+    return mp.exp(-z * z / 2) / mp.ncdf(-z) - mp.sqrt(2 * mp.pi) * z
+
+
 def central_quantile(u):
     q = mp.sqrt(mp.mpf(0.1875) - u)
     return mp.sqrt(2) * mp.erfinv(2 * q) / q
@@ -105,15 +109,7 @@ if __name__ == "__main__":
     show("digamma_root", [root, root - float(root)])
     fit("digamma_near_root", lambda t: (t + 1.5) * mp.digamma(t + 1.5) / (t + 1.5 - root), -0.5, 0.5, 17)
     fit("sin_pi", lambda z: mp.sinpi(mp.sqrt(z)) / mp.sqrt(z), 0, 0.25, 9)
-    fit(
-        "scaled_normal_tail",
-        lambda z: mp.ncdf(-z) * mp.exp(z * z / 2),
-        0,
-        1,
-        11,
-        12,
-        lambda t: 4 * t / (1 - t),
-    )
+    fit("tail_ratio", hazard_excess, 0, 1, 11, 12, lambda t: 4 * t / (1 - t))
     fit("central_quantile", central_quantile, 0, 0.1875, 9, 9)
     fit("near_tail_quantile", lambda u: tail_quantile_deficit(u + 2.25), 0, 5.75, 8, 9)
     fit("far_tail_quantile", lambda u: tail_quantile_deficit(u + 8), 0, 31, 8, 8)

@@ -48,7 +48,7 @@ _import_umath()
 cdef enum:
     SHORTEST_TASK_NANOSECONDS = 8000
     LONGEST_TASK_NANOSECONDS = 2000000
-    POLL_NANOSECONDS = 20000000
+    POLL_NANOSECONDS = 40000000
 
 cdef struct Call:
     const Elementwise* function
