@@ -1,5 +1,5 @@
 # The arithmetic, on strips of vectors. A lane holds one distribution, or a share of one.
-# Every sum is of terms that are not negative, so none cancels.
+# Every outcome's term is of one sign, and its parts are at most a few times as large, so no sum cancels.
 
 cdef extern from * nogil:
     const double SHRINK "0x1p-64"  # no sum of shrunk values overflows
@@ -37,6 +37,28 @@ cdef enum:
 # Powers of two that bring each distribution's total near 1, and the totals after scaling.
 cdef struct Scales:
     f64v p, q, p_total, q_total
+
+# Each logarithm ends in weight * atanh_series(square), which depends on a division. These wait for LAG
+# vectors, so that the processor has an earlier series to work on while it divides.
+cdef struct Pending:
+    f64v weights[LAG]
+    f64v squares[LAG]
+
+
+cdef inline f64v defer(Pending* pending, int64_t i, f64v weight, f64v square, f64v total) noexcept nogil:
+    """Queues series number i, and returns the total plus the series that it displaces."""
+    cdef int64_t slot = i & (LAG - 1)
+    if i >= LAG:
+        total = mul_add(pending.weights[slot], atanh_series(pending.squares[slot]), total)
+    pending.weights[slot], pending.squares[slot] = weight, square
+    return total
+
+
+cdef inline f64v settle(const Pending* pending, int64_t count, f64v total) noexcept nogil:
+    cdef int64_t slot
+    for slot in range(min(count, LAG)):
+        total = mul_add(pending.weights[slot], atanh_series(pending.squares[slot]), total)
+    return total
 
 
 cdef inline f64v read(const Strip* strip, const double* values, int64_t i) noexcept nogil:
@@ -86,10 +108,9 @@ cdef inline void raise_peak(Tally* tally, f64v peak) noexcept nogil:
 cdef bint add_entropy(Strip strip, Tally* tally) noexcept nogil:
     """For y = p / max(p): the count of y = 1, the sum of the other y, and the sum of -y log y."""
     cdef f64v lowest = splat(0.0), highest = tally.peak, peak, x, y
-    cdef f64v ties = splat(0.0), rest = splat(0.0), halvings = splat(0.0), fractions = splat(0.0)
-    cdef f64v exponent = lowest, scale, inverse, m, s
-    cdef f64v leading[STRIP_VECTORS]
-    cdef f64v squares[STRIP_VECTORS]
+    cdef f64v ties = splat(0.0), rest = splat(0.0), halvings = splat(0.0), leading = splat(0.0)
+    cdef f64v series = splat(0.0), exponent = lowest, scale, inverse, m, s
+    cdef Pending pending
     cdef mask top
     cdef int64_t i
     for i in range(strip.count):
@@ -109,14 +130,13 @@ cdef bint add_entropy(Strip strip, Tally* tally) noexcept nogil:
         ties, rest = select(top, ties + 1.0, ties), rest + y
         m = split_exponent(one_if_zero(y), &exponent)
         s = (m - 1.0) / (m + 1.0)
-        halvings = mul_add(y, exponent, halvings)
-        leading[i], squares[i] = y * s, s * s
-    # log y = exponent log 2 + 2 atanh(s). In one loop, the chain of dependent steps is too long to overlap.
-    for i in range(strip.count):
-        fractions = mul_add(leading[i], mul_add(squares[i], atanh_series(squares[i]), splat(2.0)), fractions)
+        # log y = exponent log 2 + 2 atanh(s)
+        halvings, leading = mul_add(y, exponent, halvings), leading + y * s
+        series = defer(&pending, i, (y * s) * (s * s), s * s, series)
+    series = settle(&pending, strip.count, series)
     tally.sums[TIES] += ties
     tally.sums[REST] += rest
-    tally.sums[SURPRISE] -= mul_add(halvings, splat(M_LN2), fractions)
+    tally.sums[SURPRISE] -= mul_add(halvings, splat(M_LN2), 2.0 * leading + series)
     return within_range(lowest, highest)
 
 
@@ -161,30 +181,32 @@ cdef f64v log_of_share(f64v weight, f64v scale, f64v total) noexcept nogil:
 
 cdef void add_cross_entropy(Strip strip, const Scales* scales, Tally* tally) noexcept nogil:
     """The sum of -p log q. An outcome with q over 0.6 is set aside: its log q is log1p(-sum of other q)."""
-    cdef f64v terms = splat(0.0), minor_q = terms, major_p = terms, x = terms, y = terms, a, share, term
-    cdef f64v inverse_total = splat(1.0) / scales.q_total
+    cdef f64v terms = splat(0.0), minor_q = terms, major_p = terms, series = terms, x = terms, y = terms
+    cdef f64v inverse_total = splat(1.0) / scales.q_total, exponent = terms, a, share, term, m, s
+    cdef Pending pending
     cdef mask major, rare
     cdef int64_t i
     for i in range(strip.count):
         fetch_ahead(&strip, i)
         read_pair(&strip, i, &x, &y)
         a, share = x * scales.p, y * scales.q * inverse_total
-        term = a * vector_log(one_if_zero(share))
-        rare = vanishing(x, share)
+        major, rare = less(splat(0.6), share), vanishing(x, share)
+        m = split_exponent(select(major | rare, splat(1.0), one_if_zero(share)), &exponent)
+        s = (m - 1.0) / (m + 1.0)
+        term = a * mul_add(exponent, splat(M_LN2), s + s)
         if any_lane(rare):
             term = select(rare, a * log_of_share(y, scales.q, scales.q_total), term)
             term = select(rare & equal(y, splat(0.0)), splat(-INFINITY), term)
-        major = less(splat(0.6), share)
-        terms = select(major, terms, terms - term)
+        terms, series = terms + term, defer(&pending, i, (a * s) * (s * s), s * s, series)
         minor_q = select(major, minor_q, minor_q + share)
         major_p = select(major, major_p + a, major_p)
-    tally.sums[TERMS] += terms
+    tally.sums[TERMS] -= terms + settle(&pending, strip.count, series)
     tally.sums[MINOR_Q] += minor_q
     tally.sums[MAJOR_P] += major_p
 
 
-cdef inline f64v deviance(f64v a, f64v b, f64v gap) noexcept nogil:
-    """a log(a / b) - a + b, which is never negative, given an accurate gap = a - b."""
+cdef inline f64v deviance(f64v a, f64v b, f64v gap, f64v* weight, f64v* square) noexcept nogil:
+    """a log(a / b) - a + b, less weight * atanh_series(square); given an accurate gap = a - b."""
     cdef f64v top = maximum(a, splat(FLOOR)), bottom = maximum(b, splat(FLOOR))
     # A float's bits are a rough logarithm. Their rounded difference is a k with a / (2^k b) in [2/3, 3/2].
     cdef u64v biased = (to_bits(top) - to_bits(bottom) + splat_bits(0x8008ULL << 48)) >> 52
@@ -193,16 +215,18 @@ cdef inline f64v deviance(f64v a, f64v b, f64v gap) noexcept nogil:
     cdef mask near = equal(k, splat(0.0))
     # log(a / b) = k log 2 + 2 atanh(u). If k is 0, the first term of a times that, less the gap, is u gap
     # (Loader, 2000).
-    cdef f64v u = select(near, gap, top - bottom) / (top + bottom), z = u * u
-    cdef f64v leading = select(near, u * gap, mul_add(a, mul_add(k, splat(M_LN2), u + u), -gap))
-    return mul_add(a * u * z, atanh_series(z), leading)
+    cdef f64v u = select(near, gap, top - bottom) / (top + bottom)
+    weight[0], square[0] = (a * u) * (u * u), u * u
+    return select(near, u * gap, mul_add(a, mul_add(k, splat(M_LN2), u + u), -gap))
 
 
 cdef inline void add_divergence(Strip strip, const Scales* scales, Tally* tally,
                                 bint symmetric) noexcept nogil:
     """Sums deviances. Each side is multiplied by the other's total, which, unlike dividing, can be exact."""
     cdef f64v terms = splat(0.0), gaps = terms, x = terms, y = terms, p, q, a, b, gap, middle, term, log_ratio
-    cdef mask rare
+    cdef f64v series = terms, weight = terms, square = terms
+    cdef Pending pending
+    cdef mask rare, lost
     cdef int64_t i
     for i in range(strip.count):
         fetch_ahead(&strip, i)
@@ -212,17 +236,23 @@ cdef inline void add_divergence(Strip strip, const Scales* scales, Tally* tally,
         gap = (a - b) + (product_error(p, scales.q_total, a) - product_error(q, scales.p_total, b))
         if symmetric:
             middle = (a + b) * 0.5
-            term = deviance(a, middle, gap * 0.5) + deviance(b, middle, gap * -0.5)
+            term = deviance(a, middle, gap * 0.5, &weight, &square)
+            series = defer(&pending, 2 * i, weight, square, series)
+            term = term + deviance(b, middle, gap * -0.5, &weight, &square)
+            series = defer(&pending, 2 * i + 1, weight, square, series)
         else:
-            term = deviance(a, b, gap)
+            term = deviance(a, b, gap, &weight, &square)
             rare = vanishing(x, b)
             if any_lane(rare):
                 log_ratio = (log_of_share(x, scales.p, scales.p_total)
                              - log_of_share(y, scales.q, scales.q_total))
-                term = select(rare & less(b, splat(FLOOR)), mul_add(a, log_ratio, -gap), term)
+                lost = rare & less(b, splat(FLOOR))
+                term = select(lost, mul_add(a, log_ratio, -gap), term)
+                weight = select(lost, splat(0.0), weight)
                 term = select(rare & equal(y, splat(0.0)), splat(INFINITY), term)
+            series = defer(&pending, i, weight, square, series)
         terms, gaps = terms + term, gaps + gap
-    tally.sums[TERMS] += terms
+    tally.sums[TERMS] += terms + settle(&pending, strip.count << symmetric, series)
     tally.sums[GAP] += gaps
 
 
