@@ -1,7 +1,5 @@
 """The special functions in mpmath, for the tests and for `python -m benchmarks.accuracy`."""
 
-import math
-
 import mpmath as mp
 
 from statkern import special
@@ -99,6 +97,8 @@ for family, tails in [("betainc", beta_tails), ("gammainc", gamma_tails)]:
 
 
 def exact(name, *arguments):
-    """The function's value as an mpmath number, with at least 20 right digits."""
-    with mp.workdps(40 + max(abs(int(math.log10(abs(x) or 1))) for x in arguments[:2])):
+    """The function's value as an mpmath number."""
+    # Large arguments cancel their own length in digits. mpmath builds tables for each precision, so use few.
+    largest = max(map(abs, arguments))
+    with mp.workdps(40 if largest < 1e8 else 50 if largest < 1e18 else 350):
         return FUNCTIONS[name](*(mp.mpf(float(x)) for x in arguments))

@@ -63,7 +63,7 @@ def quantiles(family, low, high, inverse=None):
         p = probabilities(rng, size)
         if high > 1e6:
             # Closer to the middle, a continued fraction in exact arithmetic takes too long.
-            p = np.minimum(p, 0.3)
+            p = np.minimum(p, 0.05)
         lower, upper = (getattr(special, family + suffix)(*shapes, p) for suffix in ("inv", "cinv"))
         x = np.where(rng.random(size) < 0.5 if inverse is None else inverse == f"{family}inv", lower, upper)
         inside = (x > SMALLEST_NORMAL) & (x < (1 - 1e-13 if family == "betainc" else np.inf))
