@@ -1,1 +1,1 @@
-tiered_kernels += []
+tiered_kernels += ['bayes/contest', 'bayes/thompson']

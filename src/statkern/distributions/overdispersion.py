@@ -25,6 +25,18 @@ _LEAST_SHAPE = 1e-30
 _WORTH_MERGING = 1000
 
 
+def count_scores(
+    k: Floats, n: Floats, weights: Floats | None, unit: float, a: float, b: float
+) -> tuple[float, float, float, float]:
+    """Slopes in log(a + b) and log(a / b); minus the curvature in the second; the mixed derivative."""
+    totals = partial_sums(len(k), 1)
+    counts = None if weights is None else view_of(weights)
+    sum_beta_binomial_scores(view_of(k), view_of(n), counts, unit, np.array([a, b]), totals)
+    along, across, bend_a, bend_b = totals.sum(0)[0].tolist()
+    h = a * (b / (a + b))
+    return along, h * across, h * h * (bend_a + bend_b), h * (b * bend_b - a * bend_a)
+
+
 class _Items:
     """Counts with at least one trial and a positive weight, and the derivatives of their log likelihood."""
 
@@ -42,15 +54,7 @@ class _Items:
         return self._total(beta_binomial_logpmf(self.k, self.n, *shapes))
 
     def scores(self, a: float, b: float) -> tuple[float, float, float, float]:
-        """Slopes in log(a + b) and log(a / b); minus the curvature in the second; the mixed derivative."""
-        totals = partial_sums(len(self.k), 1)
-        weights = None if self.weights is None else view_of(self.weights)
-        sum_beta_binomial_scores(
-            view_of(self.k), view_of(self.n), weights, self.unit, np.array([a, b]), totals
-        )
-        along, across, bend_a, bend_b = totals.sum(0)[0].tolist()
-        h = a * (b / (a + b))
-        return along, h * across, h * h * (bend_a + bend_b), h * (b * bend_b - a * bend_a)
+        return count_scores(self.k, self.n, self.weights, self.unit, a, b)
 
     def shapes(self, concentration: float) -> tuple[float, float]:
         odds = math.exp(self.log_odds)
@@ -126,7 +130,7 @@ def fit_beta_binomial(
     names : (str, str)
         What error messages call the counts.
     """
-    items, total = _items(successes, trials, weights, names)
+    items, total = checked_items(successes, trials, weights, names)
     if a is not None or b is not None:
         a, b = (None if x is None else check_real(x, name, *SHAPE[1:3]) for x, name in ((a, "a"), (b, "b")))
         return _fit_one_shape(items, total, a, b)
@@ -152,7 +156,7 @@ def fit_beta_binomial(
     return items.best_at(pooled if best == most else best)
 
 
-def _items(
+def checked_items(
     successes: object, trials: object, weights: object, names: tuple[str, str]
 ) -> tuple[_Items, float]:
     k, n = np.broadcast_arrays(*map(np.atleast_1d, as_counts(successes, trials, names)))

@@ -1,0 +1,142 @@
+"""A mixture of beta distributions, as a prior for a rate."""
+
+import math
+from typing import Any, Self
+
+import numpy as np
+
+from statkern._kernels.distributions.densities import beta_logpdf
+from statkern.bayes.fitting import fit_to_counts, fit_to_rates
+from statkern.bayes.landmarks import Mixtures, for_each
+from statkern.bayes.mixing import Mixture, log_mixed, log_sum, mixed_log_tail
+from statkern.bayes.predictive import BetaBinomialMixture
+from statkern.distributions import Beta
+from statkern.distributions.base import HasDensity
+from statkern.distributions.beta import sequence_log_evidence
+from statkern.distributions.binomial import BETA_TAILS
+from statkern.distributions.elementwise import clip, exp, plain, where
+from statkern.distributions.univariate import Interval
+from statkern.input import Floats
+from statkern.input.parameters import Shape, Values, as_counts, common_shape, shape_of
+
+
+class BetaMixture(Mixture, HasDensity):
+    """A rate that comes from Beta(a[i], b[i]) with probability weights[i].
+
+    Parameters
+    ----------
+    weights : array_like
+        One for each component, along the last axis, with a sum of 1.
+    a, b : array_like
+        The components' shapes, above 0. Axes before the last make an array of mixtures.
+    """
+
+    __slots__ = ("_a", "_b", "_log_weights", "_parts", "_weights")
+
+    def __init__(self, weights: object, a: object, b: object) -> None:
+        self._set_components(weights, a, b)
+
+    @property
+    def components(self) -> Beta:
+        """The components, along the last axis."""
+        return Beta(self._a, self._b)
+
+    @classmethod
+    def fit(cls, data: object, n_components: int, *, weights: object = None) -> Self:
+        """The mixture of highest likelihood for a vector of rates strictly between 0 and 1.
+
+        Components come in order of their means. `weights` says how many times each rate counts.
+        """
+        return cls(*fit_to_rates(data, n_components, weights))
+
+    @classmethod
+    def fit_counts(
+        cls, successes: object, trials: object, n_components: int, *, weights: object = None
+    ) -> Self:
+        """The prior under which the counts of many items are likeliest (empirical Bayes).
+
+        The search is deterministic: it adds a component at a time, trying several starts for each.
+
+        Parameters
+        ----------
+        successes, trials : array_like
+            A count for each item. One number of trials may serve all.
+        n_components : int
+            From 1 to 16. They come in order of their means. If fewer fit as well, some are alike.
+        weights : array_like, optional
+            How many times each item counts.
+        """
+        return cls(*fit_to_counts(successes, trials, n_components, weights))
+
+    def posterior(self, successes: object, trials: object) -> Self:
+        """This belief, updated by `successes` out of `trials`. Each weight grows with its part's evidence."""
+        k, n = self._counts(successes, trials)
+        joint = np.array(
+            [part.log_weight + sequence_log_evidence(k, n, part.a, part.b) for part in self._parts]
+        )
+        # The total is formed relative to the largest, so the weights sum to 1 however small the evidence is.
+        joint -= joint.max(0)
+        logs: Floats = np.moveaxis(joint - log_sum(list(joint)), 0, -1)
+        k, n = np.expand_dims(k, -1), np.expand_dims(n, -1)
+        updated = type(self)(np.exp(logs), self._a + k, self._b + (n - k))
+        updated._set_log_weights(logs)
+        return updated
+
+    def predictive(self, n: object) -> BetaBinomialMixture:
+        """The distribution of the successes in `n` further trials."""
+        counts = BetaBinomialMixture(n, self._weights, self._a, self._b)
+        counts._set_log_weights(self._log_weights)
+        return counts
+
+    def log_evidence(self, successes: object, trials: object) -> Values:
+        """The log probability of one sequence with these counts. For any order, use `predictive`."""
+        k, n = self._counts(successes, trials)
+        found = log_mixed(self._parts, lambda a, b: sequence_log_evidence(k, n, a, b))
+        return plain(where(n == 0, 0.0, clip(found, -math.inf, 0.0)))
+
+    def hdi(self, level: object = 0.95) -> Interval:
+        """The shortest interval that holds probability `level`.
+
+        It is the region of highest density, unless that region is in several parts.
+        """
+        points = 16 * len(self._parts)
+        return Interval(
+            *map(plain, for_each(Mixtures.shortest_interval, points, self._parts, self._level(level)))
+        )
+
+    def mean(self) -> Values:
+        return self._rate_mean()
+
+    def var(self) -> Values:
+        return self._average(self.components.var()) + self._spread_of_means()
+
+    def mode(self) -> Values:
+        """A point of highest density. NaN if the density is flat, or infinite at both ends."""
+        return plain(for_each(Mixtures.mode, 80 * len(self._parts), self._parts))
+
+    def entropy(self) -> Values:
+        """The differential entropy, in nats."""
+        return plain(for_each(Mixtures.entropy, 1000 * len(self._parts), self._parts))
+
+    def _counts(self, successes: object, trials: object) -> tuple[Values, Values]:
+        k, n = as_counts(successes, trials)
+        common_shape(successes=shape_of(k), trials=shape_of(n), parameters=self._shape)
+        return k, n
+
+    def _log_density(self, x: Values) -> Values:
+        return log_mixed(self._parts, lambda a, b: beta_logpdf(x, a, b))
+
+    def _tail(self, x: Values, upper: bool, log: bool) -> Values:
+        x = clip(x, 0.0, 1.0)
+        if log:
+            return mixed_log_tail(self._parts, lambda side, a, b: BETA_TAILS[side][True](a, b, x), upper)
+        shares = [exp(part.log_weight) for part in self._parts]
+        tails = (BETA_TAILS[upper][False](part.a, part.b, x) for part in self._parts)
+        # Dividing by the rounded total makes a certain event exactly 1.
+        return sum(share * tail for share, tail in zip(shares, tails, strict=True)) / sum(shares)
+
+    def _quantile(self, q: Values, upper: bool) -> Values:
+        return for_each(Mixtures.quantile, 8, self._parts, q, float(upper))
+
+    def _draw(self, rng: "np.random.Generator", size: Shape | None) -> Any:
+        return self._draw_rates(rng, size)

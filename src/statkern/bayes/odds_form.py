@@ -1,0 +1,54 @@
+"""Bayes' rule for a hypothesis against its denial: posterior odds are prior odds times likelihood ratios."""
+
+import math
+
+import numpy as np
+
+from statkern.distributions.elementwise import any_true, clip, divide, plain
+from statkern.input.checks import refuse_value
+from statkern.input.parameters import PROBABILITY, Rule, Values, as_values, common_shape, shape_of
+
+_CHANCE = PROBABILITY._replace(allow_missing=True)
+_RATIO = Rule("not be negative", 0.0, math.inf, allow_missing=True)
+
+
+def odds(p: object) -> Values:
+    """The odds p / (1 - p) in favour of an event of probability `p`. Certainty gives infinity."""
+    chance = as_values(p, "p", _CHANCE)
+    return divide(chance, 1 - chance)
+
+
+def probability(odds: object) -> Values:
+    """The probability odds / (1 + odds) of an event. Infinite odds give 1."""
+    ratio = clip(as_values(odds, "odds", _RATIO), 0.0, 1e300)
+    return ratio / (1 + ratio)
+
+
+def posterior_odds(prior_odds: object, *likelihood_ratios: object) -> Values:
+    """The odds of a hypothesis after pieces of evidence that are independent under it and under its denial.
+
+    Parameters
+    ----------
+    prior_odds : float or array_like
+    *likelihood_ratios : float or array_like
+        For each piece, its probability if the hypothesis is true over its probability if it is false.
+        All broadcast together. Partial products neither overflow nor underflow.
+    """
+    named = {"prior_odds": prior_odds} | {
+        f"likelihood_ratios[{i}]": x for i, x in enumerate(likelihood_ratios)
+    }
+    factors = {name: as_values(value, name, _RATIO) for name, value in named.items()}
+    shape = common_shape(**{name: shape_of(value) for name, value in factors.items()})
+    fraction: Values = 1.0
+    power: Values = 0
+    with np.errstate(all="ignore"):
+        for name, factor in factors.items():
+            part, exponent = np.frexp(factor)
+            product = fraction * part
+            if any_true(lost := product != product) and any_true(lost := lost & ~np.isnan(fraction + part)):
+                at = int(np.broadcast_to(lost, shape).argmax())
+                held = float(np.broadcast_to(factor, shape).flat[at])
+                refuse_value(name, "not contradict what is already certain", held, at, shape)
+            fraction, carried = np.frexp(product)
+            power = power + exponent + carried
+        return plain(np.ldexp(fraction, power))

@@ -1,0 +1,92 @@
+"""The distribution of counts that a mixture of beta distributions predicts."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from statkern._kernels.distributions.densities import beta_binomial_logpmf
+from statkern.bayes.mixing import Mixture, fields_of, log_mixed, mixed_log_tail, parts_from
+from statkern.distributions import BetaBinomial
+from statkern.distributions.counting import Counting
+from statkern.distributions.elementwise import clip, exp, plain
+from statkern.input import Floats
+from statkern.input.blocks import BLOCK_VALUES
+from statkern.input.parameters import COUNT, Shape, Values, as_values, common_shape, shape_of
+
+_MOST_LISTED = 10**7
+
+
+class BetaBinomialMixture(Mixture, Counting):
+    """The distribution of the successes in trials whose common rate was drawn from a `BetaMixture`.
+
+    Parameters
+    ----------
+    n : int or array_like
+        The number of trials, from 0 to 2**53 - 1. `mode` and `entropy` take up to 1e7.
+    weights, a, b : array_like
+        As for `BetaMixture`.
+    """
+
+    __slots__ = ("_a", "_b", "_log_weights", "_parts", "_weights")
+
+    _ONE_KERNEL = False
+
+    def __init__(self, n: object, weights: object, a: object, b: object) -> None:
+        self._n = as_values(n, "n", COUNT, frozen=True)
+        self._set_components(weights, a, b)
+        self._shape = common_shape(n=shape_of(self._n), parameters=self._shape)
+
+    def mean(self) -> Values:
+        return self._n * self._rate_mean()
+
+    def var(self) -> Values:
+        within = BetaBinomial(np.expand_dims(self._n, -1), self._a, self._b).var()
+        return self._average(within) + self._n**2 * self._spread_of_means()
+
+    def mode(self) -> Values:
+        """The most probable count."""
+        mode, highest = np.zeros(self._shape), np.full(self._shape, -np.inf)
+        for first, logs in self._all_log_masses("mode"):
+            mode = np.where(logs.max(0) > highest, first + logs.argmax(0), mode)
+            highest = np.maximum(highest, logs.max(0))
+        return plain(mode)
+
+    def entropy(self) -> Values:
+        """The entropy, in nats."""
+        blocks = self._all_log_masses("entropy")
+        return plain(0.0 - sum((np.exp(logs) * np.maximum(logs, -1e3)).sum(0) for _, logs in blocks))
+
+    def _all_log_masses(self, wanted: str) -> Iterator[tuple[int, Floats]]:
+        if (most := int(np.max(self._n, initial=0))) > _MOST_LISTED:
+            raise ValueError(f"n must be at most {_MOST_LISTED:,} for the {wanted}, but is {most:,}")
+        height = BLOCK_VALUES // max(int(np.prod(self._shape)), 1) + 1
+        for first in range(0, most + 1, height):
+            counts = np.arange(first, min(first + height, most + 1))
+            yield first, self.logpmf(counts.reshape(-1, *(1,) * len(self._shape)))
+
+    def _parameters(self) -> dict[str, Any]:
+        return {"n": self.n} | super()._parameters()
+
+    def _arguments(self) -> tuple[Values, ...]:
+        return self._n, *fields_of(self._parts)
+
+    def _log_density(self, x: Values) -> Values:
+        found = log_mixed(self._parts, lambda a, b: beta_binomial_logpmf(x, self._n, a, b))
+        return clip(found, -np.inf, 0.0)
+
+    @staticmethod
+    def _inner_tail(upper: bool, log: bool) -> Callable[..., Values]:
+        def tail(k: Values, n: Values, *fields: Values) -> Values:
+            found = mixed_log_tail(
+                parts_from(fields), lambda side, a, b: BetaBinomial._inner_tail(side, True)(k, n, a, b), upper
+            )
+            return found if log else exp(found)
+
+        return tail
+
+    def _guess_quantile(self, q: Values, upper: bool) -> Values:
+        return self.mean()
+
+    def _draw(self, rng: "np.random.Generator", size: Shape | None) -> Any:
+        return rng.binomial(self.n, self._draw_rates(rng, size), size)
