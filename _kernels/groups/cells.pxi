@@ -119,6 +119,10 @@ cdef void add_any(double* cell, int64_t lanes, Form form, Summary* total, double
     """Adds any value with any positive weight, whether or not the cell has room."""
     cdef Summary one
     cdef bint tame = is_tame(x, 2.0 ** 128) and is_tame(w, 2.0 ** 64)
+    if tame and cell[<int>ROOM * lanes] == 0 and remainder == 0:
+        # A cell's first value stands in for the summary, which among many groups is far from the cache.
+        cell[0] = cell[<int>LOW * lanes] = cell[<int>HIGH * lanes] = x
+        cell[<int>ROOM * lanes] = w * (1 + <int>GROWTH)
     if tame and cell[<int>WEIGHT * lanes] + w <= cell[<int>ROOM * lanes]:
         add_to_cell(cell, lanes, form, x, remainder, w)
         return

@@ -22,8 +22,7 @@ cdef enum:
     BLOCK_VALUES = 4096
     PANEL = 64            # columns that one task reads
     FEWEST_IN_LANES = 3
-    CACHED_BYTES = 1 << 19
-    AHEAD = 16
+    AHEAD = 24
     FINISHED_AT_ONCE = 4096
 
 # Each part of the rows has its own cells and summaries. Where there are too many groups for that, the
@@ -42,7 +41,7 @@ cdef struct Job:
 cdef struct Scratch:
     double values[BLOCK_VALUES]
     double weights[BLOCK_ROWS]
-    uint16_t picked[BLOCK_ROWS + AHEAD]
+    uint16_t picked[BLOCK_ROWS + 1]
 
 # One block of one task. Its cells and totals are those of code 0 and of its first column.
 cdef struct Run:
@@ -77,27 +76,39 @@ cdef void add_slowly(const Job* job, const Run* run, int64_t row, int64_t first,
                 run.totals + code * job.values.columns + j, x, remainder, w)
 
 
-cdef inline void add_series(const Job* job, const Run* shared, Form form) noexcept nogil:
-    cdef Run run = shared[0]
-    cdef int64_t group_step = job.group_step, i, j, row
-    cdef bint omit = job.omit, is_large = job.size * group_step * 8 > CACHED_BYTES
+cdef inline void add_series(const Job* job, const Run* run, Form form) noexcept nogil:
+    cdef int64_t group_step = job.group_step, count = run.count, i, j
+    cdef double* places[BLOCK_ROWS + AHEAD]
+    cdef double picked[BLOCK_ROWS]
     cdef double* cells
     cdef double* cell
-    cdef double x, w
+    cdef const double* x = run.x
+    cdef bint omit = job.omit, in_place = count == run.block.rows and job.values.columns == 1
+    cdef double w
     for j in range(run.block.columns):
+        # With addresses and values laid out beforehand, the loop that waits for the cache is short.
         cells = run.cells + j * field_count(form)
-        for i in range(run.count):
-            if is_large:
-                prefetch(cells + run.codes[run.picked[i + AHEAD]] * group_step)
-            row = run.picked[i]
-            cell, x = cells + run.codes[row] * group_step, run.x[row * run.step + j]
-            w = run.weights[row] if form == WEIGHTED else 1
-            if w == 0 or (omit and isnan(x)):
+        if in_place:
+            for i in range(count):
+                places[i] = cells + run.codes[i] * field_count(form)
+        else:
+            x = picked
+            for i in range(count):
+                places[i] = cells + run.codes[run.picked[i]] * group_step
+                picked[i] = run.x[run.picked[i] * run.step + j]
+        for i in range(AHEAD):
+            places[count + i] = cells
+            prefetch(places[i])
+        for i in range(count):
+            prefetch(places[i + AHEAD])
+            prefetch(x + i + BLOCK_ROWS)
+            cell, w = places[i], run.weights[run.picked[i]] if form == WEIGHTED else 1
+            if w == 0 or (isnan(x[i]) and omit):
                 continue
             if cell[<int>WEIGHT] + w <= cell[<int>ROOM]:
-                add_to_cell(cell, 1, form, x, -0.0, w)
+                add_to_cell(cell, 1, form, x[i], -0.0, w)
             else:
-                add_slowly(job, shared, row, j, j + 1)
+                add_slowly(job, run, run.picked[i], j, j + 1)
 
 
 cdef inline void add_vectors(const Job* job, const Run* shared, Form form) noexcept nogil:
@@ -196,8 +207,6 @@ cdef void add_rows(void* context, int64_t task, void* memory) noexcept nogil:
             run.count = run.block.rows
             for i in range(run.count):
                 scratch.picked[i] = i
-        for i in range(AHEAD):
-            scratch.picked[run.count + i] = 0
         if job.values.columns == 1:
             run.x = load_series(job.values, 0, run.block.first_row, run.block.rows, scratch.values)
             run.step = 1

@@ -16,21 +16,32 @@ cdef struct Job:
     const Matrix* weights
     int64_t first_row, rows, part_rows, copies, size
     void* tables
+    const int32_t* seconds
+    int64_t width
+
+
+cdef inline void count_rows(const int32_t* codes, const int32_t* seconds, int64_t width, int64_t rows,
+                            uint32_t** copies, bint in_pairs) noexcept nogil:
+    cdef int64_t i, copy
+    for i in range(0, rows - 3, 4):
+        for copy in range(4):
+            copies[copy][codes[i + copy] * width + (seconds[i + copy] if in_pairs else 0)] += 1
+    for i in range(rows - rows % 4, rows):
+        copies[0][codes[i] * width + (seconds[i] if in_pairs else 0)] += 1
 
 
 cdef void count_part(void* context, int64_t part, void* _) noexcept nogil:
     cdef const Job* job = <Job*>context
     cdef uint32_t* table = <uint32_t*>job.tables + part * job.copies * job.size
     cdef const int32_t* codes = job.codes + part * job.part_rows
-    cdef int64_t rows = min(job.part_rows, job.rows - part * job.part_rows), i, copy
+    cdef int64_t rows = min(job.part_rows, job.rows - part * job.part_rows), copy
     cdef uint32_t* copies[4]
     for copy in range(4):
         copies[copy] = table + copy % job.copies * job.size
-    for i in range(0, rows - 3, 4):
-        for copy in range(4):
-            copies[copy][codes[i + copy]] += 1
-    for i in range(rows - rows % 4, rows):
-        table[codes[i]] += 1
+    if job.seconds:
+        count_rows(codes, job.seconds + part * job.part_rows, job.width, rows, copies, True)
+    else:
+        count_rows(codes, NULL, 1, rows, copies, False)
 
 
 cdef void weigh_part(void* context, int64_t part, void* scratch) noexcept nogil:
@@ -54,13 +65,15 @@ cdef void weigh_part(void* context, int64_t part, void* scratch) noexcept nogil:
         row += count
 
 
-def add_counts(codes, tables, View weights=None, int64_t first_row=0):
+def add_counts(codes, tables, View weights=None, int64_t first_row=0, seconds=None, int64_t width=1):
     """Adds each part of some int32 codes to its own tables: uint32 counts of shape (parts, copies, size).
 
     With weights they are float64, (parts, 1, size, 3): rows of some weight, and the weight as two terms.
+    Without weights there may be int32 `seconds`, and then code * width + second is counted.
     """
     cdef Job job = Job(<int32_t*>address(codes), NULL, first_row, len(codes),
-                       ceil_div(len(codes), len(tables)), tables.shape[1], tables.shape[2], address(tables))
+                       ceil_div(len(codes), len(tables)), tables.shape[1], tables.shape[2], address(tables),
+                       <int32_t*>address(seconds), width)
     if weights is not None:
         job.weights = &weights.matrix
     if job.rows:

@@ -1,8 +1,12 @@
 # Numbers as codes of one byte: each value its own, or bins of about equal count.
 
+cdef enum:
+    SLOT_BITS = 12
+
 cdef struct BinJob:
     const double* values
     const double* ordered
+    const int64_t* places
     const int64_t* most_labels
     uint8_t* codes
     uint8_t* binned
@@ -33,16 +37,13 @@ cdef inline int64_t end_of_run(const double* ordered, int64_t first, int64_t row
     return upper_bound(<double*>ordered + first, <double*>ordered + rows, ordered[first]) - <double*>ordered
 
 
-cdef int64_t find_edges(const double* ordered, int64_t rows, int64_t bins, int64_t most,
-                        double* edges) noexcept nogil:
-    """The lowest value of each code, and their number; -1 if over `most`. 0 bins give each value a code."""
+cdef int64_t find_edges(const double* ordered, int64_t rows, int64_t bins, double* edges) noexcept nogil:
+    """The lowest value of each bin that is not empty, and their number."""
     cdef int64_t first = 0, size = 0, last = -1, stop, place
     while first < rows:
         stop = end_of_run(ordered, first, rows)
-        place = bin_of(first, stop - first, rows, bins) if bins else size
+        place = bin_of(first, stop - first, rows, bins)
         if place != last:
-            if size == most:
-                return -1
             edges[size], last = ordered[first], place
             size += 1
         first = stop
@@ -64,14 +65,11 @@ cdef inline void search_together(const double* edges, int64_t half, const double
         codes[k] = found[k]
 
 
-cdef void bin_column(void* context, int64_t column, void* _) noexcept nogil:
+cdef void bin_column(void* context, int64_t task, void* _) noexcept nogil:
     cdef const BinJob* job = <BinJob*>context
-    cdef int64_t rows = job.rows, first = column * rows, span = 1, i
+    cdef int64_t rows = job.rows, first = job.places[task] * rows, span = 1, i
     cdef double edges[BYTE_CODES]
-    cdef int64_t size = find_edges(job.ordered + first, rows, 0, job.most_labels[column], edges)
-    job.binned[column] = size < 0
-    if size < 0:
-        size = find_edges(job.ordered + first, rows, job.bins, BYTE_CODES, edges)
+    cdef int64_t size = find_edges(job.ordered + task * rows, rows, job.bins, edges)
     while span < size:
         span *= 2
     for i in range(size, span):
@@ -84,14 +82,45 @@ cdef void bin_column(void* context, int64_t column, void* _) noexcept nogil:
         search_together(edges, span // 2, job.values + first + i, job.codes + first + i, 1)
 
 
-def bin_columns(values, ordered, most_labels, int64_t bins, codes, binned):
-    """Codes each row of finite float64 `values`, given its sorted copy, and says whether that took bins.
-
-    It does if the row has more distinct values than its int64 `most_labels`, which is 256 at most.
-    """
-    cdef BinJob job = BinJob(<double*>address(values), <double*>address(ordered),
-                             <int64_t*>address(most_labels), <uint8_t*>address(codes),
-                             <uint8_t*>address(binned), values.shape[1], bins)
-    cdef int64_t columns = len(values)
+def bin_columns(values, places, ordered, int64_t bins, codes):
+    """Codes the rows of finite float64 `values` at some int64 places, given a sorted copy of those rows."""
+    cdef BinJob job = BinJob(<double*>address(values), <double*>address(ordered), <int64_t*>address(places),
+                             NULL, <uint8_t*>address(codes), NULL, values.shape[1], bins)
+    cdef int64_t columns = len(places)
     with nogil:
         parallel_for(bin_column, &job, columns, 0)
+
+
+cdef void label_column(void* context, int64_t column, void* _) noexcept nogil:
+    cdef const BinJob* job = <BinJob*>context
+    cdef const double* values = job.values + column * job.rows
+    cdef uint8_t* codes = job.codes + column * job.rows
+    cdef double labels[BYTE_CODES]
+    cdef int16_t slots[1 << SLOT_BITS]
+    cdef int64_t size = 0, i
+    cdef uint64_t slot
+    cdef double value
+    memset(slots, -1, sizeof(slots))
+    job.binned[column] = True
+    for i in range(job.rows):
+        value = values[i] + 0.0  # which turns -0.0 into 0.0
+        memcpy(&slot, &value, 8)
+        slot = (slot ^ slot >> 32) * 0x9E3779B97F4A7C15ULL >> (64 - <int>SLOT_BITS)
+        while slots[slot] >= 0 and labels[slots[slot]] != value:
+            slot = (slot + 1) % (1 << SLOT_BITS)
+        if slots[slot] < 0:
+            if size == job.most_labels[column]:
+                return
+            slots[slot], labels[size] = size, value
+            size += 1
+        codes[i] = slots[slot]
+    job.binned[column] = False
+
+
+def label_columns(values, most_labels, codes, too_many):
+    """Gives each value its own code, in the rows that have no more than their int64 `most_labels` <= 256."""
+    cdef BinJob job = BinJob(<double*>address(values), NULL, NULL, <int64_t*>address(most_labels),
+                             <uint8_t*>address(codes), <uint8_t*>address(too_many), values.shape[1], 0)
+    cdef int64_t columns = len(values)
+    with nogil:
+        parallel_for(label_column, &job, columns, 0)

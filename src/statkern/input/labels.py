@@ -12,6 +12,7 @@ from statkern.input.label_columns import as_columns, source_of
 from statkern.input.levels import (
     Levels,
     Positions,
+    arrow_text_order,
     family_of,
     join_levels,
     object_array,
@@ -91,13 +92,16 @@ class ColumnEncoding(Encoding):
         lowest, reserved = self.encoder.reserved
         first_rows = np.empty(self.encoder.size - 1 - reserved, np.int64)
         self.encoder.first_rows(first_rows)
-        values, present = present_values(self._source.values_at(first_rows), self._name)
+        distinct, positions = self._source.values_at(first_rows), np.full(self.encoder.size, -1)
+        if self.is_exact and (order := arrow_text_order(distinct)) is not None:
+            positions[1:][order] = np.arange(len(order))
+            return (present_values(distinct.take(order), self._name)[0],), positions
+        values, present = present_values(distinct, self._name)
         if reserved:
             in_range = (np.arange(reserved, dtype=np.uint64) + np.uint64(lowest)).astype(self._source.dtype)
             if len(values) == 0 and int(in_range[-1]) - int(in_range[0]) == reserved - 1:
                 return (in_range,), np.arange(-1, reserved)
             values, present = join_levels([in_range, values]), np.ones(self.encoder.size - 1, bool)
-        positions = np.full(self.encoder.size, -1)
         levels, positions[1:][present] = sort_levels(values)
         return (levels,), positions
 

@@ -118,6 +118,15 @@ def _plain_time(cell: Any) -> Any:
     )
 
 
+def arrow_text_order(values: Any) -> Positions | None:
+    """The order of Arrow text, whose bytes sort as Python's strings do, and sooner. None for other values."""
+    if isinstance(values, np.ndarray) or values.type.num_buffers != 3:
+        return None
+    from pyarrow.compute import array_sort_indices
+
+    return np.asarray(array_sort_indices(values)).astype(np.intp)
+
+
 def sort_levels(values: Levels) -> tuple[Levels, Positions]:
     """The distinct values in order, and the position of each value among them."""
     if values.dtype.kind in "iu" and len(values) > 1000:
@@ -132,8 +141,11 @@ def sort_levels(values: Levels) -> tuple[Levels, Positions]:
         # Of 0.0 and -0.0, whichever came first, the level is 0.0.
         return (levels + 0 if levels.dtype.kind == "f" else levels), positions
     cells = values.tolist()
-    places = {cell: place for place, cell in enumerate(sorted(dict.fromkeys(cells)))}
-    return object_array(list(places)), np.fromiter(map(places.__getitem__, cells), np.intp, len(cells))
+    order = np.array(sorted(range(len(cells)), key=cells.__getitem__), np.intp)
+    ordered, is_first, positions = values[order], np.ones(len(cells), bool), np.empty_like(order)
+    is_first[1:] = ordered[1:] != ordered[:-1]
+    positions[order] = is_first.cumsum() - 1
+    return ordered[is_first], positions
 
 
 def join_levels(parts: list[Levels]) -> Levels:

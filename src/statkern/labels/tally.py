@@ -43,12 +43,15 @@ class Tally:
         self._tables: Array = np.zeros((0, 0, 0))
         self._unfolded = 0
 
-    def add(self, codes: Codes, size: int, first_row: int = 0) -> None:
+    def add(
+        self, codes: Codes, size: int, first_row: int = 0, seconds: Codes | None = None, width: int = 1
+    ) -> None:
+        """With `seconds`, which are below `width`, code * width + second is counted. They take no weights."""
         if size > self._tables.shape[2] or self._unfolded + len(codes) >= 2**32:
             self._fold()
             self._tables = self._new_tables(size + size // 2 * bool(self._unfolded))
             self._unfolded = 0
-        add_counts(codes, self._tables, self._weights, first_row)
+        add_counts(codes, self._tables, self._weights, first_row, seconds, width)
         self._unfolded += len(codes)
 
     def _new_tables(self, size: int) -> Array:

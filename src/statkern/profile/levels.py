@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from statkern.input import Array, Floats, merge_labels
+from statkern.input import Floats, merge_labels
 from statkern.input.labels import Codes, ColumnEncoding
 from statkern.input.levels import Levels, Positions, family_of, sort_levels
 from statkern.input.tables import Column
@@ -46,8 +46,9 @@ def coarsened(values: Levels, dropped_bits: int) -> Floats:
     # Adding 0 makes a copy, and turns -0.0 into 0.0.
     with np.errstate(invalid="ignore"):
         bins: Floats = np.asarray(values, np.float64) + 0.0
-    bits = bins.view(np.int64)
-    bits &= -1 << dropped_bits
+    if dropped_bits:
+        bits = bins.view(np.int64)
+        bits &= -1 << dropped_bits
     return bins
 
 
@@ -85,10 +86,16 @@ def count_bins(values: Floats, name: str, dropped_bits: int) -> Coded:
     """Numbers that are known to be too many for labels, in bins of at least that width."""
     sample = np.sort(values[:: len(values) // (16 * FINE_BINS) + 1])
     dropped_bits = max(dropped_bits, bits_to_drop(sample[~np.isnan(sample)]))
-    coded = count_labels(coarsened(values, dropped_bits), name, len(values))
+    # As integers the bins lie close together, and need no hashing.
+    keys = coarsened(values, 0).view(np.int64)
+    keys >>= dropped_bits
+    coded = count_labels(keys, name, len(values))
     assert coded is not None
-    labels, places = rebinned(coded.labels, max(dropped_bits, bits_to_drop(coded.labels.levels)))
-    return Coded(labels, coded.codes, np.append(places, -1)[coded.positions])
+    bins = (coded.labels.levels << dropped_bits).view(np.float64)
+    present, places = ~np.isnan(bins), np.full(len(bins) + 1, -1)
+    dropped_bits = max(dropped_bits, bits_to_drop(np.sort(bins[present])))
+    labels, places[:-1][present] = rebinned(Labels(bins[present], coded.labels.counts[present]), dropped_bits)
+    return Coded(labels, coded.codes, places[coded.positions])
 
 
 def rebinned(labels: Labels, dropped_bits: int) -> tuple[Labels, Positions]:
@@ -115,31 +122,30 @@ def merge_labelled(
     return labels, places[left], places[right]
 
 
-def _count_codes(codes: Codes, size: int) -> Floats:
+def _count_codes(codes: Codes, size: int, seconds: Codes | None = None, width: int = 1) -> Floats:
     tally = Tally(len(codes))
-    tally.add(codes, size)
+    tally.add(codes, size, 0, seconds, width)
     return tally.finish(size)[0]
 
 
 def count_cells(x: Coded, target_places: Codes, target_levels: int) -> Cells:
     """The pairs of a column's level and the target's. `target_places` count from 1, and 0 is missing."""
-    width = target_levels + 1
-    size = (len(x.labels.levels) + 1) * width
-    keys: Array = (
-        ((x.positions + 1) * width).astype(np.int32 if size < 2**31 else np.int64).take(x.codes, mode="wrap")
-    )
-    keys += target_places
-    if size <= 2 * len(keys):
-        counts = _count_codes(keys, size)
+    width, rows = target_levels + 1, len(x.codes)
+    if len(x.positions) * width > rows // 4:
+        # Raw codes may be far more than the levels.
+        places = (x.positions + 1).astype(np.int32).take(x.codes, mode="wrap")
+        x = Coded(x.labels, places, np.arange(-1, len(x.labels.levels)))
+    if (size := len(x.positions) * width) <= 2 * rows:
+        counts = _count_codes(x.codes, size, target_places, width)
         keys = np.flatnonzero(counts > 0)
         counts = counts[keys]
     else:
-        keys, whole_counts = np.unique(keys, return_counts=True)
+        keys, whole_counts = np.unique(x.codes * np.int64(width) + target_places, return_counts=True)
         counts = whole_counts.astype(np.float64)
-    rows = keys // width
-    columns = keys - rows * width
-    present = (rows > 0) & (columns > 0)
-    return Cells(rows[present].astype(np.intp) - 1, columns[present].astype(np.intp) - 1, counts[present])
+    codes, columns = np.divmod(keys, width)
+    present = (x.positions[codes] >= 0) & (columns > 0)
+    raw = Cells(codes[present], columns[present] - 1, counts[present])
+    return moved_cells((raw, x.positions, np.arange(target_levels)))
 
 
 def moved_cells(*parts: tuple[Cells, Positions, Positions]) -> Cells:

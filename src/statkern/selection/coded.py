@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from statkern._kernels.input.loader import read_block
-from statkern._kernels.selection.dependence import Partner, bin_columns
+from statkern._kernels.selection.dependence import Partner, bin_columns, label_columns
 from statkern.input import Array, Floats, view_of
 from statkern.input.labels import Codes
 from statkern.labels.bins import most_labels
@@ -60,16 +60,17 @@ def _code_numbers(
     """Fills a row of codes for each column, and says which columns were binned."""
     (rows, columns), view = numbers.shape, view_of(numbers.T)
     step = min(max(_CELLS_AT_ONCE // rows, 2), columns)
-    binned, buffers = np.empty(columns, bool), np.empty((2, step, rows))
+    binned, buffer = np.empty(columns, bool), np.empty((step, rows))
     for first in range(0, columns, step):
-        values, ordered = buffers[:, : columns - first]
+        values = buffer[: columns - first]
         read_block(view, values, first)
-        ordered[:] = values
-        ordered.sort()
-        for place in np.flatnonzero(np.maximum(-ordered[:, 0], ordered[:, -1]) >= 2**53).tolist():
+        for place in np.flatnonzero(np.maximum(-values.min(1), values.max(1)) >= 2**53).tolist():
             # Such integers may have been rounded, but their ranks are exact.
             if (column := np.asarray(numbers[:, first + place])).dtype.kind in "iu":
                 values[place] = np.unique(column, return_inverse=True)[1]
-                ordered[place] = np.sort(values[place])
-        bin_columns(values, ordered, limits[first:], bins, codes[first:], binned[first:])
+        label_columns(values, limits[first:], codes[first:], binned[first:])
+        places = np.flatnonzero(binned[first : first + step])
+        ordered = values[places]
+        ordered.sort()
+        bin_columns(values, places, ordered, bins, codes[first:])
     return binned

@@ -6,5 +6,10 @@ from numpy.typing import NDArray
 from statkern._kernels.input.loader import View
 
 def add_counts(
-    codes: NDArray[np.int32], tables: NDArray[Any], weights: View | None = None, first_row: int = 0
+    codes: NDArray[np.int32],
+    tables: NDArray[Any],
+    weights: View | None = None,
+    first_row: int = 0,
+    seconds: NDArray[np.int32] | None = None,
+    width: int = 1,
 ) -> None: ...

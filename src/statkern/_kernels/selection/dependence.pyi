@@ -9,11 +9,16 @@ def table_beyond_chance(
 def bins_of_levels(counts: NDArray[np.float64], bins: int, places: NDArray[np.int64]) -> None: ...
 def bin_columns(
     values: NDArray[np.float64],
+    places: NDArray[np.int64],
     ordered: NDArray[np.float64],
-    most_labels: NDArray[np.int64],
     bins: int,
     codes: NDArray[np.uint8],
-    binned: NDArray[np.bool],
+) -> None: ...
+def label_columns(
+    values: NDArray[np.float64],
+    most_labels: NDArray[np.int64],
+    codes: NDArray[np.uint8],
+    too_many: NDArray[np.bool],
 ) -> None: ...
 
 class Partner:
