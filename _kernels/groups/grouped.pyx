@@ -102,6 +102,7 @@ cdef inline void add_series(const Job* job, const Run* run, Form form) noexcept 
         for i in range(count):
             prefetch(places[i + AHEAD])
             prefetch(x + i + BLOCK_ROWS)
+            prefetch(run.codes + i + BLOCK_ROWS)
             cell, w = places[i], run.weights[run.picked[i]] if form == WEIGHTED else 1
             if w == 0 or (isnan(x[i]) and omit):
                 continue

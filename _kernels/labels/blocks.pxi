@@ -2,7 +2,6 @@
 
 cdef enum:
     BLOCK = 512
-    RUN = 32  # keys read between prefetches
     SAMPLED_RUNS = 64
     SAMPLED_ROWS = 16
 
@@ -61,27 +60,15 @@ cdef inline int32_t added_code(Coder* coder, uint64_t key, const Text* text, int
     return code + coder.reserved if code > 0 else -1
 
 
-cdef inline uint64_t place_in_range(uint64_t place, uint64_t last, int32_t* code) noexcept nogil:
-    """The result's top bit is set if the place is beyond the last."""
-    code[0] = <int32_t>place + 1
-    return place | (last - place)
-
-
 cdef bint find_in_range(const Coder* coder, const uint64_t* keys, int64_t count,
                         int32_t* codes) noexcept nogil:
     cdef uint64_t lowest = coder.lowest, last = coder.reserved - 1, outside = 0
-    cdef int64_t i, run, line
-    cdef uint64_t outsides[RUN]
-    memset(outsides, 0, sizeof(outsides))
-    for run in range(count // RUN):
-        for line in range(RUN // 8):
-            prefetch(keys + BLOCK + RUN * run + 8 * line)
-        for i in range(RUN):
-            outsides[i] |= place_in_range(keys[RUN * run + i] - lowest, last, codes + RUN * run + i)
-    for i in range(RUN):
-        outside |= outsides[i]
-    for i in range(count - count % RUN, count):
-        outside |= place_in_range(keys[i] - lowest, last, codes + i)
+    cdef int64_t i
+    for i in range(count // 8):
+        prefetch(keys + BLOCK + 8 * i)
+    for i in range(count):
+        codes[i] = <int32_t>(keys[i] - lowest) + 1
+        outside |= (keys[i] - lowest) | (last - (keys[i] - lowest))
     if outside >> 63 == 0:
         return False
     outside = 0

@@ -41,6 +41,12 @@ cdef inline uint64_t word_at(const char* start) noexcept nogil:
     return word
 
 
+cdef inline uint64_t inner_word(Text text, int64_t offset) noexcept nogil:
+    """The word there, or else the last one: so lengths from 8 to 32 take no branch."""
+    cdef int64_t spare = text.length - 8 - offset
+    return word_at(text.start + offset + (spare & spare >> 63))
+
+
 cdef inline uint64_t stir(uint64_t word) noexcept nogil:
     return (word ^ word >> 29) * GOLDEN
 
@@ -48,28 +54,29 @@ cdef inline uint64_t stir(uint64_t word) noexcept nogil:
 cdef inline uint64_t text_key(Text text, bint padded) noexcept nogil:
     """Up to 7 bytes and their length are their own key. `padded` says that 8 bytes can be read."""
     cdef uint64_t key = 0
-    cdef int64_t i = 0
+    cdef int64_t i
     if text.length < 8:
         if padded:
             key = word_at(text.start) & ((<uint64_t>1 << 8 * text.length) - 1)
         elif text.length:
             memcpy(&key, text.start, text.length)
         return key | <uint64_t>text.length << 56
-    key = text.length
-    while i + 8 < text.length:
-        key = stir(stir(key) ^ word_at(text.start + i))
-        i += 8
-    return stir(stir(key) ^ word_at(text.start + text.length - 8)) >> 8 | LONG_TEXT
+    key = stir(stir(text.length) ^ word_at(text.start)) ^ inner_word(text, 8)
+    key = stir(key) ^ inner_word(text, 16)
+    for i in range(24, text.length - 8, 8):
+        key = stir(stir(key)) ^ word_at(text.start + i)
+    return stir(stir(stir(key) ^ word_at(text.start + text.length - 8))) >> 8 | LONG_TEXT
 
 
 cdef inline bint same_long_text(Text one, Text other) noexcept nogil:
     cdef uint64_t difference = 0
-    cdef int64_t i = 0
+    cdef int64_t i
     if one.length != other.length:
         return False
-    while i + 8 < one.length:
+    for i in range(3):
+        difference |= inner_word(one, 8 * i) ^ inner_word(other, 8 * i)
+    for i in range(24, one.length - 8, 8):
         difference |= word_at(one.start + i) ^ word_at(other.start + i)
-        i += 8
     return not (difference | word_at(one.start + one.length - 8) ^ word_at(other.start + one.length - 8))
 
 
@@ -140,9 +147,10 @@ cdef int rebuild(Lookup* table) noexcept nogil:
     table.span, table.shift = 256, 56
     while is_crowded(table):
         table.span, table.shift = 4 * table.span, table.shift - 2
-    table.slots = <Slot*>calloc(table.span, sizeof(Slot))
+    table.slots = <Slot*>allocate_aligned(table.span * sizeof(Slot))
     if table.slots == NULL:
         return -1
+    memset(table.slots, 0, table.span * sizeof(Slot))
     for code in range(1, table.size):
         if code + AHEAD < table.size:
             prefetch(home_slot(table, table.levels[code + AHEAD].key))

@@ -18,6 +18,7 @@ from libc.string cimport memcpy, memset
 
 from statkern._kernels.input.loader cimport address
 from statkern._kernels.input.pieces cimport WORD_ROWS, Piece, bit_at, null_bits, piece_at
+from statkern._kernels.runtime.memory cimport allocate_aligned
 from statkern._kernels.runtime.pool cimport ceil_div, parallel_for
 from statkern._kernels.simd.vector cimport lowest_bit, prefetch
 

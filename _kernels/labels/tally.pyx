@@ -5,7 +5,12 @@ from libc.stdint cimport int32_t, int64_t, uint32_t
 from statkern._kernels.input.loader cimport Matrix, View, address, load_series
 from statkern._kernels.runtime.pool cimport ceil_div, parallel_for
 
+
+cdef extern from * nogil:
+    void prefetch "__builtin_prefetch"(const void* address)
+
 cdef enum:
+    AHEAD = 512
     BLOCK = 1024
 
 cdef struct Weighted:
@@ -24,6 +29,10 @@ cdef inline void count_rows(const int32_t* codes, const int32_t* seconds, int64_
                             uint32_t** copies, bint in_pairs) noexcept nogil:
     cdef int64_t i, copy
     for i in range(0, rows - 3, 4):
+        # Another core may have written the codes.
+        prefetch(codes + i + AHEAD)
+        if in_pairs:
+            prefetch(seconds + i + AHEAD)
         for copy in range(4):
             copies[copy][codes[i + copy] * width + (seconds[i + copy] if in_pairs else 0)] += 1
     for i in range(rows - rows % 4, rows):

@@ -183,3 +183,15 @@ class TestTables:
         assert frame.columns == ["shop", "day", "column", "count", "mean", "std", "min", "max"]
         assert frame.row(2) == ("b", 1, "x", 2, 2.0, 2**0.5, 1.0, 3.0)
         assert "0 rows" in repr(stk.GroupedMoments())
+
+
+@pytest.mark.parametrize("spread", [1, 2**40 + 1])
+def test_keys_that_keep_coming_for_over_a_million_rows(spread):
+    rng = np.random.default_rng(0)
+    codes, values = rng.integers(200_000, size=1_100_000), rng.integers(100, size=1_100_000)
+    groups = stk.GroupedMoments().update(codes * spread, values + 1e9)
+    counts, sums, squares = (np.bincount(codes, values**power) for power in range(3))
+    occurs = np.flatnonzero(counts)
+    np.testing.assert_array_equal(groups.keys, occurs * spread)
+    variances = (counts * squares - sums**2)[occurs] / counts[occurs] ** 2
+    np.testing.assert_allclose(groups.var(), variances, rtol=1e-12)

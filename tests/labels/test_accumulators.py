@@ -182,3 +182,21 @@ def test_integers_inside_and_outside_a_sampled_range(dtype, lowest):
         assert list(zip(*pairs.pairs(), strict=True)) == [(*pair, n) for pair, n in sorted(expected.items())]
         assert stk.mutual_information(form, y, nan_policy="omit") == pytest.approx(pairs.mutual_information())
         assert stk.Counts().update(form).to_dict() == Counter(x.compressed().tolist())
+
+
+def test_texts_that_differ_in_one_byte_are_told_apart_and_sorted():
+    texts = ["a" * place + last + "a" * rest for place in range(45) for rest in range(45) for last in "b\0é"]
+    counts = stk.Counts().update(pa.array(texts * 2))
+    assert (counts.labels.tolist(), set(counts.counts)) == (sorted(texts), {2})
+
+
+@pytest.mark.parametrize("dtype", [np.int64, np.uint64, np.float64, np.float32, ">i8"])
+def test_many_scattered_numbers_are_sorted_exactly(dtype):
+    rng = np.random.default_rng(0)
+    values = (
+        (rng.integers(-(2**62), 2**62, (4000, 1)) + rng.integers(3, size=(4000, 4))).ravel().astype(dtype)
+    )
+    if values.dtype.kind == "f":
+        values[:4] = 0.0, -0.0, np.inf, -np.inf
+    counts, (labels, expected) = stk.Counts().update(values), np.unique(values, return_counts=True)
+    assert (counts.labels.tolist(), counts.counts.tolist()) == (labels.tolist(), expected.tolist())

@@ -123,9 +123,18 @@ class GroupedMoments(Keyed, MomentReads, Printable):
                 refuse_missing([table], ["keys"])
             if np.isnan(field(summaries, "lowest")).any():
                 check_not_missing(values, "values")
-        states = self._combine(summaries, positions, len(keys[0]))
         batch.names, batch._row_shape = column_names(arguments[1]), values.shape[1:]
-        batch._hold([table], Summary(keys, states), field(states, "count")[:, -1] > 0)
+        if encoding.is_exact:
+            occurs = np.flatnonzero(field(summaries, "count")[1:, -1]) + 1
+            codes = np.zeros(len(keys[0]), np.intp)
+            codes[positions[occurs]] = occurs
+            kept = np.flatnonzero(codes)
+            batch._hold(
+                [table], Summary(tuple(levels[kept] for levels in keys), summaries.take(codes[kept], 0))
+            )
+        else:
+            states = self._combine(summaries, positions, len(keys[0]))
+            batch._hold([table], Summary(keys, states), field(states, "count")[:, -1] > 0)
         return batch
 
     def _no_states(self) -> Array:

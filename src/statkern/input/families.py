@@ -41,6 +41,13 @@ def _family_of_arrow(kind: Any) -> str:
     return next((family for word, family in _ARROW_WORDS.items() if word in str(kind)), "other")
 
 
+def holds_integers(column: Column) -> bool:
+    """Whether it stores integers itself, and not as a dictionary's values or as objects."""
+    if is_arrow(column):
+        return bool(import_pyarrow().types.is_integer(column.type))
+    return isinstance(column, np.ndarray) and column.dtype.kind in "iu"
+
+
 def count_missing(column: Column) -> int:
     """The missing values of a column that does not hold numbers."""
     if is_categorical(column):

@@ -10,6 +10,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from statkern._kernels.input.loader import View
+from statkern._kernels.ranks.ranking import rank_columns
 from statkern.input.tables import import_pyarrow
 
 Levels: TypeAlias = NDArray[Any]
@@ -137,7 +139,8 @@ def sort_levels(values: Levels) -> tuple[Levels, Positions]:
             occurs[offsets] = True
             return np.flatnonzero(occurs).astype(values.dtype) + lowest, occurs.cumsum()[offsets] - 1
     if values.dtype.kind != "O":
-        levels, positions = np.unique(values, return_inverse=True)
+        is_rankable = values.dtype.kind in "iuf" and values.itemsize <= 8 and len(values) > 4096
+        levels, positions = _by_ranks(values) if is_rankable else np.unique(values, return_inverse=True)
         # Of 0.0 and -0.0, whichever came first, the level is 0.0.
         return (levels + 0 if levels.dtype.kind == "f" else levels), positions
     cells = values.tolist()
@@ -146,6 +149,18 @@ def sort_levels(values: Levels) -> tuple[Levels, Positions]:
     is_first[1:] = ordered[1:] != ordered[:-1]
     positions[order] = is_first.cumsum() - 1
     return ordered[is_first], positions
+
+
+def _by_ranks(values: Levels) -> tuple[Levels, Positions]:
+    """As `np.unique`, on all threads. Equal values share their lowest rank."""
+    ranks, taken = np.empty((1, len(values))), np.zeros(len(values) + 1, bool)
+    rank_columns(View(values), 1, 0, ranks)
+    places = ranks[0].astype(np.intp)
+    taken[places] = True
+    positions = taken.cumsum()[places] - 1
+    levels = np.empty(np.count_nonzero(taken), values.dtype)
+    levels[positions] = values
+    return levels, positions
 
 
 def join_levels(parts: list[Levels]) -> Levels:

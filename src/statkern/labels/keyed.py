@@ -101,11 +101,11 @@ class Keyed(Accumulator):
             vars(twin).update(vars(self), _lock=RLock(), _waiting=[], _pushed=[])
         return twin
 
-    def _hold(self, tables: list[Table], summary: Summary, occurs: Array) -> None:
+    def _hold(self, tables: list[Table], summary: Summary, occurs: Array | None = None) -> None:
         """Start from the summary of one batch, less the keys whose rows all had weight 0."""
         if tables[0].rows == 0 and not any(map(column_names, tables)):
             return
-        if not occurs.all():
+        if occurs is not None and not occurs.all():
             kept = np.flatnonzero(occurs)
             summary = Summary(tuple(levels[kept] for levels in summary.keys), summary.states.take(kept, 0))
         families = map(family_of, summary.keys)

@@ -7,12 +7,14 @@ import numpy as np
 
 from statkern._kernels.labels.tally import add_counts
 from statkern.input import Array, Floats, View, as_weights, view_of
+from statkern.input.families import holds_integers
 from statkern.input.labels import Codes, Encoding, encoding_of, joint_encoding
 from statkern.input.levels import Positions
 from statkern.input.tables import Table
 from statkern.runtime import get_num_threads
 
 _MOST_RESERVED = 1 << 19
+_SAMPLED_ROWS = 1 << 14
 _SHORTEST_PART = 1 << 15
 _TABLE_BYTES = 1 << 23
 # A small table has copies, so that a run of one code is not one chain of additions.
@@ -31,7 +33,22 @@ def counting_encoding(
     for name, table in zip(names, tables, strict=True):
         check_same_rows(name, table.rows, names[0], tables[0].rows)
     most = min(tables[0].rows // 8, most_reserved)
+    if len(tables) == len(tables[0].columns) == 1 and tables[0].rows >= 8 * _SAMPLED_ROWS:
+        return _column_encoding(tables[0], names[0], most)
     return joint_encoding([encoding_of(*named, most) for named in zip(tables, names, strict=True)], most)
+
+
+def _column_encoding(table: Table, name: str, most: int) -> Encoding:
+    """A wider range of integers is reserved too, if the first rows show that it is well filled."""
+    encoding = encoding_of(table, name, most)
+    if encoding.encoder.reserved[1] or not holds_integers(table.columns[0]):
+        return encoding
+    sample = encoding_of(table.slice(0, _SAMPLED_ROWS), name)
+    sample.all_codes()
+    distinct = sample.encoder.size
+    # Among k labels, n rows have about n^2 / 2k repeats.
+    labels = distinct**2 // (2 * max(_SAMPLED_ROWS - distinct, 1))
+    return encoding_of(table, name, min(4 * labels, 128 * distinct, table.rows + table.rows // 8))
 
 
 class Tally:

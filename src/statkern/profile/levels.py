@@ -65,7 +65,7 @@ def count_labels(column: Column, name: str, most: int) -> Coded | None:
     """None if there are over `most` labels, which the first rows often show."""
     rows = len(column)
     encoding = ColumnEncoding(column, name, min(rows // 8, _MOST_RESERVED))
-    encoder, codes, head = encoding.encoder, np.empty(rows, np.int32), min(2 * most, rows)
+    encoder, codes, head = encoding.encoder, np.empty(rows, np.int32), min(most + most // 4 + 2, rows)
     encoder.encode(0, codes[:head])
     looks_too_many = head < rows and encoder.size - encoder.reserved[1] > most + 1
     if looks_too_many and (encoding.is_exact or count_labels(column[:head], name, most) is None):
