@@ -112,6 +112,25 @@ def test_partial_fit_goes_on_from_fit_and_survives_a_bad_batch():
         stk.PCA().fit(sample(*WIDE)).partial_fit(sample(*WIDE))
 
 
+@pytest.mark.parametrize("shape", [TALL, WIDE])
+@pytest.mark.parametrize("smallest", [0.1, 1e-4])
+def test_weights_repeat_rows(shape, smallest):
+    X, counts = sample(*shape, smallest), np.arange(shape[0]) % 4
+    assert_same_fit(stk.PCA(8).fit(X, sample_weight=counts), stk.PCA(8).fit(X.repeat(counts, 0)))
+    heavy, plain = (stk.PCA(3).fit(X, sample_weight=counts * unit) for unit in (1e200, 1))
+    assert_allclose(heavy.singular_values_, plain.singular_values_ * 1e100, 1e-12)
+    with pytest.raises(ValueError, match="sample_weight counts rows"):
+        stk.PCA().fit(X, sample_weight=counts / 1000)
+
+
+def test_wide_batches_are_read_once_and_tall_ones_twice_on_request():
+    X = sample(*WIDE)
+    assert_same_fit(stk.PCA(3).fit(iter(np.split(X, 3))), stk.PCA(3).fit(X))
+    X = sample(*TALL, 1e-10)
+    model = stk.PCA(svd_solver="full").fit(stk.Batches(lambda: iter(np.split(X, 4))))
+    assert_allclose(model.singular_values_, np.geomspace(1, 1e-10, 9), 1e-5)
+
+
 def test_partial_fit_copies_wide_rows():
     X = sample(*WIDE)
     buffer = X[:6].copy()

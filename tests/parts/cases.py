@@ -20,6 +20,7 @@ class Case(NamedTuple):
 
 MODELS = {
     "KMeans": Case(lambda X: stk.KMeans(3, init=X[[0, 400, 800]]), "transform"),
+    "PCA": Case(lambda X: stk.PCA(3, whiten=True), "transform", one_pass=True),
 }
 
 

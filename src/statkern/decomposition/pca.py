@@ -1,5 +1,6 @@
 """The PCA estimator."""
 
+import copy
 import math
 from collections.abc import Sequence
 from numbers import Integral, Real
@@ -9,7 +10,7 @@ import numpy as np
 
 from statkern._kernels.decomposition.projection import project, project_one
 from statkern.decomposition import spectrum
-from statkern.decomposition.spread import Spread, merge, row_count, summarise
+from statkern.decomposition.spread import Spread, merge, sizes, summarise
 from statkern.estimator.roles import Transformer
 from statkern.estimator.sources import Source, as_source
 from statkern.input import (
@@ -21,16 +22,22 @@ from statkern.input import (
     check_choice,
     check_finite,
     check_integer,
+    check_real,
     view_of,
 )
 from statkern.input.blocks import float_blocks
 from statkern.moments import Covariance
+from statkern.parts.progress import ProgressOption, Reporter
 
 _SOLVERS = ("auto", "full", "covariance_eigh", "arpack", "randomized")
 
 
 def _unchecked_matrix(X: object) -> Array:
     return as_matrix(X, "X")
+
+
+def _most_components(spread: Spread, columns: int) -> int:
+    return int(min(max(sizes(spread)), columns))
 
 
 def _mapped(rows: Array, centre: Floats, factors: Floats, offset: Floats) -> Array:
@@ -65,7 +72,9 @@ class PCA(Transformer):
     mean_ : ndarray of shape (n_features_in_,)
     noise_variance_ : float
         The mean variance of the components that were left out.
-    n_components_, n_samples_ : int
+    n_components_ : int
+    n_samples_ : int or float
+        The number of rows, or the sum of their weights.
     """
 
     components_: Floats
@@ -75,7 +84,7 @@ class PCA(Transformer):
     mean_: Floats
     noise_variance_: float
     n_components_: int
-    n_samples_: int
+    n_samples_: float
     _spread: Spread | None
 
     def __init__(
@@ -101,22 +110,26 @@ class PCA(Transformer):
         self.power_iteration_normalizer = power_iteration_normalizer
         self.random_state = random_state
 
-    def fit(self, X: object, y: object = None) -> Self:
-        """Find the components. `y` is ignored."""
-        source = as_source(X, read=_unchecked_matrix)
-        self._check_parameters(source.columns)
-        spread = source.reduce(summarise, merge)
-        self._check_parameters(min(source.columns, row_count(spread)))
-        automatic = source.whole is not None and self.svd_solver != "covariance_eigh"
-        fitted = self._solve(
-            spread, source.columns, source if automatic or self.svd_solver == "full" else None
-        )
+    def fit(
+        self, X: object, y: object = None, sample_weight: object = None, *, progress: ProgressOption = False
+    ) -> Self:
+        """Find the components. `y` is ignored, and a row of weight w counts w times."""
+        always_svd = self.svd_solver == "full"
+        with Reporter(type(self).__name__, progress) as reporter:
+            source = as_source(
+                X, None, sample_weight, read=_unchecked_matrix, reporter=reporter, once=not always_svd
+            )
+            self._check_parameters(source.columns)
+            spread = source.reduce(summarise, merge)
+            self._check_parameters(_most_components(spread, source.columns))
+            may_read_again = always_svd or (source.whole is not None and self.svd_solver != "covariance_eigh")
+            fitted = self._solve(spread, source.columns, source if may_read_again else None)
         kept = spread if isinstance(spread, Covariance) else None
         return self._commit(source.columns, source.names, _spread=kept, **fitted)
 
-    def partial_fit(self, X: object, y: object = None) -> Self:
+    def partial_fit(self, X: object, y: object = None, sample_weight: object = None) -> Self:
         """Fit on these rows and all earlier ones, as if they were one batch."""
-        source = as_source(X, read=_unchecked_matrix)
+        source = as_source(X, None, sample_weight, read=_unchecked_matrix, once=True)
         self._check_parameters(source.columns)
         earlier, names = None, source.names
         if self.__sklearn_is_fitted__():
@@ -128,7 +141,7 @@ class PCA(Transformer):
                     "covariance matrix: pass the first rows to partial_fit too"
                 )
         spread = source.reduce(summarise, merge)
-        spread = spread.copy() if earlier is None else merge(earlier, spread)
+        spread = copy.deepcopy(spread) if earlier is None else merge(earlier, spread)
         return self._commit(
             source.columns, names, _spread=spread, **self._solve(spread, source.columns, None)
         )
@@ -204,27 +217,29 @@ class PCA(Transformer):
             )
 
     def _solve(self, spread: Spread, columns: int, source: Source | None) -> dict[str, Any]:
-        rows = row_count(spread)
-        wanted = float(self.n_components or min(rows, columns))
+        (rows, weight), most = sizes(spread), _most_components(spread, columns)
+        if not (1 < weight < math.inf or weight == rows):
+            raise ValueError(f"sample_weight counts rows, so its sum must be finite and over 1, not {weight}")
+        wanted = float(self.n_components or most)
         if isinstance(spread, Covariance):
             found = spectrum.of_covariance(spread, wanted, source, self.svd_solver == "full")
         else:
-            found = spectrum.of_wide_rows(spread, wanted, self.svd_solver == "full")
+            found = spectrum.of_wide_rows(*spread, wanted, self.svd_solver == "full")
         count = spectrum.kept_count(found.squares, wanted)
         squares = np.zeros(count)
         squares[: len(found.squares)] = found.squares[:count]
-        divisor, left_out = rows - 1 or math.nan, min(rows, columns) - count
+        divisor, left_out = weight - 1 or math.nan, most - count
         noise = float(found.squares[count:].sum() + found.rest) / left_out if left_out > 0 else 0.0
         with np.errstate(over="ignore", invalid="ignore"):
             return {
-                "components_": spectrum.signed_axes(found.axes, count),
+                "components_": spectrum.signed_axes(found.axes[: np.count_nonzero(squares)], count),
                 "explained_variance_": squares / divisor * found.unit * found.unit,
                 "explained_variance_ratio_": squares / found.total,
                 "singular_values_": np.sqrt(squares) * found.unit,
                 "mean_": found.mean,
                 "noise_variance_": noise / divisor * found.unit * found.unit,
                 "n_components_": count,
-                "n_samples_": rows,
+                "n_samples_": weight if weight % 1 or weight > 2**53 else int(weight),
             }
 
     def _fitted_array(self, name: str, shape: Sequence[int]) -> Floats:
@@ -247,8 +262,9 @@ class PCA(Transformer):
 
     def _compile(self) -> Floats:
         """The factors that whiten."""
-        for name in ("n_components_", "n_features_in_", "n_samples_"):
+        for name in ("n_components_", "n_features_in_"):
             check_integer(getattr(self, name, None), name, 1)
+        check_real(getattr(self, "n_samples_", None), "n_samples_", 1)
         self._frame()
         deviations = self._deviations()
         return np.divide(1, deviations, out=np.zeros(len(deviations)), where=deviations > 1e-308)

@@ -24,7 +24,7 @@ class Spectrum(NamedTuple):
     mean: Floats
     squares: Floats  # the leading singular values over `unit`, squared
     rest: float  # the sum of the other squares
-    unit: float  # a power of two that keeps the squares within float64's range
+    unit: float  # keeps the squares within float64's range
     axes: Floats  # a row for each of the squares that is wanted and positive, at least
 
     @property
@@ -83,12 +83,15 @@ def of_covariance(covariance: Covariance, wanted: float, source: Source | None, 
     return Spectrum(centre, _without_noise(singular, len(root)) ** 2, 0, unit * rotated_unit, turns @ axes)
 
 
-def of_wide_rows(rows: Array, wanted: float, always_svd: bool) -> Spectrum:
+def of_wide_rows(rows: Array, weights: Floats, wanted: float, always_svd: bool) -> Spectrum:
     """From the products of pairs of rows, or else from LAPACK's SVD."""
-    centre, centred = mean(rows, 0), np.empty(rows.shape)
+    is_weighted = bool((weights != 1).any())
+    centre, centred = mean(rows, 0, weights=weights if is_weighted else None), np.empty(rows.shape)
     read_block(view_of(rows), centred, 0, 0, centre)
-    # The mean was rounded.
-    centred -= centred.mean(0)
+    # The mean was rounded, and what that left is a mean of its own.
+    centred -= weights / weights.sum() @ centred
+    if is_weighted:
+        centred *= np.sqrt(weights[:, None])
     with np.errstate(all="ignore"):
         products, unit = centred @ centred.T, 1.0
     if not 1e-100 < products.trace() < 1e100:

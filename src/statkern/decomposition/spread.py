@@ -6,10 +6,11 @@ import numpy as np
 
 from statkern._kernels.decomposition.projection import project
 from statkern.estimator.sources import Part
-from statkern.input import Array, Floats, View, check_finite, view_of
+from statkern.input import Array, Floats, View, as_floats, check_finite, view_of
 from statkern.moments import Covariance
 
-Spread: TypeAlias = Covariance | Array
+# Rows come with their weights, which are positive.
+Spread: TypeAlias = Covariance | tuple[Array, Floats]
 
 # A covariance matrix of this many columns is too small to be worth avoiding.
 _NARROW = 64
@@ -21,31 +22,38 @@ def _is_wide(rows: int, columns: int) -> bool:
 
 
 def _as_covariance(spread: Spread) -> Covariance:
-    return spread if isinstance(spread, Covariance) else Covariance().update(spread)
+    return spread if isinstance(spread, Covariance) else Covariance().update(*spread)
 
 
-def row_count(spread: Spread) -> int:
-    return int(spread.count) if isinstance(spread, Covariance) else len(spread)
+def sizes(spread: Spread) -> tuple[int, float]:
+    """The number of rows, and their weight."""
+    if isinstance(spread, Covariance):
+        return spread.count, spread.weight_sum
+    return len(spread[0]), float(spread[1].sum())
 
 
 def summarise(part: Part) -> Spread:
     """The spread of a part whose values have not been checked."""
-    if _is_wide(*part.rows.shape):
-        check_finite(part.rows, "X")
+    rows, weights = part.rows, part.weights
+    if not _is_wide(*rows.shape):
+        covariance = Covariance().update(rows, weights)
+        if weights is not None or not np.isfinite(covariance.mean()).all():
+            check_finite(rows, "X")
+        return covariance
+    check_finite(rows, "X")
+    if weights is None:
         # A reader of batches may use the same memory for the next.
-        return np.array(part.rows, copy=None if part.memo is not None else True)
-    covariance = _as_covariance(part.rows)
-    if not np.isfinite(covariance.mean()).all():
-        check_finite(part.rows, "X")
-    return covariance
+        return np.array(rows, copy=None if part.memo is not None else True), np.ones(len(rows))
+    counts = as_floats(weights, "sample_weight")
+    return np.asarray(rows)[counts > 0], counts[counts > 0]
 
 
 def merge(first: Spread, second: Spread) -> Spread:
     """The spread of both. Neither is changed."""
     if isinstance(first, Covariance) or isinstance(second, Covariance):
         return _as_covariance(first) + _as_covariance(second)
-    rows = np.concatenate([first, second])
-    return rows if _is_wide(*rows.shape) else _as_covariance(rows)
+    rows, weights = map(np.concatenate, zip(first, second, strict=True))
+    return (rows, weights) if _is_wide(*rows.shape) else _as_covariance((rows, weights))
 
 
 def rotated_covariance(mean: Floats, factors: Floats, part: Part) -> Covariance:
@@ -53,7 +61,8 @@ def rotated_covariance(mean: Floats, factors: Floats, part: Part) -> Covariance:
     covariance, height = Covariance(), max(_ROTATED_VALUES // len(mean), len(mean))
     rotated = np.empty((min(height, len(part.rows)), len(mean)))
     for first in range(0, len(part.rows), height):
-        rows = part.rows[first : first + height]
+        block = slice(first, first + height)
+        rows = part.rows[block]
         project(view_of(rows), mean, View(factors), np.zeros(len(mean)), rotated)
-        covariance.update(rotated[: len(rows)])
+        covariance.update(rotated[: len(rows)], None if part.weights is None else part.weights[block])
     return covariance

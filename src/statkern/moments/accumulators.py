@@ -277,13 +277,13 @@ class Covariance(_ColumnAccumulator):
         return read_comoments(summaries, comoments, statistic, ddof, reliability, np.empty_like(comoments))
 
     def _scaled_comoments(self) -> tuple[Floats, float]:
-        """For complete, unweighted rows: the centred products over unit ** 2, and that power of two."""
+        """For complete rows: the weighted sums of centred products over unit ** 2, and that unit."""
         summaries, comoments = self._copy_state() or ()
         scales = np.where(comoments.diagonal() > 0, field(summaries, "scale"), 0)
         unit = float(scales.max()) or 1.0
         comoments *= scales / unit
         comoments *= scales[:, None] / unit
-        return comoments, unit
+        return comoments, unit * float(field(summaries, "weight_unit")[0]) ** 0.5
 
     def push(self, value: object, /) -> None:
         """Take in one row."""
