@@ -1,22 +1,23 @@
-"""Co-moment matrices. One pass finds each column's centre, and a second multiplies the centred rows."""
+"""Co-moment matrices: products of rows centred on a guess, or else on the means that a first pass finds."""
 
-from libc.math cimport INFINITY, sqrt
+from libc.math cimport INFINITY, NAN, isfinite, sqrt
 from libc.stdint cimport int64_t, uint16_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memset
 
-from statkern._kernels.input.loader cimport Block, block_of, load_block, load_rows, packed_rows
+from statkern._kernels.input.loader cimport Block, block_of, load_block, load_rows, load_series, packed_rows
+from statkern._kernels.moments.fetching cimport interleave
 from statkern._kernels.moments.frame cimport Frame, Sums, centre_products, centre_sums
 from statkern._kernels.moments.gram cimport Ahead, Panels, add_gram, panel_count, panel_step, tile_count
 from statkern._kernels.moments.reading cimport read_pair
 from statkern._kernels.moments.summarise cimport (
     Options, holds_wide_integers, summarise_columns, summarise_pair, summarise_two_series, zeroed,
 )
-from statkern._kernels.moments.summary cimport Pair, set_weight_unit, snapped
+from statkern._kernels.moments.summary cimport Pair, scale_for, set_weight_unit, snapped
 from statkern._kernels.runtime.pool cimport Task, cancelled, ceil_div, nested_for, parallel_for, round_up
 from statkern._kernels.simd.vector cimport (
     LANES, VECTOR_REGISTERS, equal, f64v, first_lanes, from_bits, is_nan, less, load, load_first, lowest_bit,
-    mask, mul_add, select, splat, splat_bits, store, store_first, to_bits, u64v,
+    mask, maximum, minimum, mul_add, select, splat, splat_bits, store, store_first, to_bits, u64v,
 )
 
 cdef enum:
@@ -26,6 +27,10 @@ cdef enum:
     FEWEST_SPANS = 8
     MOST_SPANS = 256
     CHUNK_COLUMNS = 96
+
+# Of the columns of one panel, over one span.
+cdef struct Tally:
+    f64v total, lowest, highest
 
 # Each task sums a span of rows into its own planes. Where those would be too large, there is one span,
 # and the threads share each block by chunks of columns.
@@ -38,6 +43,7 @@ cdef struct Job:
     Summary* summaries
     Frame* frames
     Sums* totals  # of each column, in its frame
+    Tally* tallies  # spans x panels
     double* origins
     double* inverses
     double* shifts
@@ -53,11 +59,13 @@ cdef struct Stage:
     int64_t first_row
     Panels raw, clean  # centred; and weighted, with zeros for omitted cells
     double* sums
+    Tally* tallies
     int* lengths
     uint16_t* lists    # for each column, offsets of rows within a panel
     double weights[MOST_BLOCK_ROWS]
     double roots[MOST_BLOCK_ROWS]
 
+include "guessing.pxi"
 include "packing.pxi"
 include "pairwise.pxi"
 
@@ -68,7 +76,8 @@ cdef void pack_chunk(void* context, int64_t chunk, void* _) noexcept nogil:
     cdef int64_t first = chunk * job.chunk_columns, stop = min(first + job.chunk_columns, job.matrix.columns)
     cdef int64_t panel, step = stage.raw.step
     cdef const double* roots = <double*>stage.roots if job.weights else <double*>NULL
-    pack_columns(job, block_of(stage.first_row, stage.raw.rows, first, stop - first), stage.raw)
+    pack_columns(job, block_of(stage.first_row, stage.raw.rows, first, stop - first), stage.raw,
+                 stage.tallies)
     for panel in range(first // LANES, ceil_div(stop, LANES)):
         if job.pairwise:
             list_rows(job, stage, panel)
@@ -102,8 +111,11 @@ cdef inline int64_t packed_values(const Job* job) noexcept nogil:
 cdef void sum_span(void* context, int64_t span, void* scratch) noexcept nogil:
     cdef const Job* job = <Job*>context
     cdef int64_t columns = job.matrix.columns, size = job.planes * columns * columns
-    cdef int64_t stop = min((span + 1) * job.span_rows, job.matrix.rows), used = ceil_div(columns, LANES)
+    cdef int64_t stop = min((span + 1) * job.span_rows, job.matrix.rows), used = ceil_div(columns, LANES), i
     cdef Stage stage
+    stage.tallies = job.tallies + span * used
+    for i in range(used):
+        stage.tallies[i] = Tally(splat(0), splat(INFINITY), splat(-INFINITY))
     stage.job, stage.first_row = job, span * job.span_rows
     stage.sums = job.partials + (span - 1) * round_up(size, 16) if span else job.sums
     stage.raw = stage.clean = Panels(<double*>scratch, 0, columns, panel_step(job.block_rows))
@@ -179,13 +191,31 @@ cdef int for_rows(Task task, Job* job, int64_t count, bint worth_threads) except
     return 0
 
 
+cdef int sum_products(Job* job, size_t scratch_bytes) except -1 nogil:
+    cdef int64_t rows = job.planes * job.matrix.columns
+    parallel_for(sum_span, job, job.spans, scratch_bytes)
+    return for_rows(add_partials, job, rows, (job.spans - 1) * rows * job.matrix.columns > 1 << 17)
+
+
+cdef int find_frames(Job* job) except -1 nogil:
+    cdef int64_t j
+    summarise_columns(job.matrix, job.weights, Options(job.pairwise, False), job.summaries)
+    job.weight_unit = 2.0 ** -1000
+    for j in range(job.matrix.columns):
+        job.weight_unit = max(job.weight_unit, job.summaries[j].weight_unit)
+    for j in range(job.matrix.columns):
+        choose_frame(job, j)
+    return 0
+
+
 cdef int run_job(Job* job) except -1 nogil:
-    cdef int64_t columns = job.matrix.columns, padded = round_up(columns, 8), j
+    cdef int64_t columns = job.matrix.columns, padded = round_up(columns, 8)
+    cdef bint guessed = False
     plan(job)
     cdef int64_t size = round_up(job.planes * columns * columns, 16)
     cdef size_t scratch_bytes = packed_values(job) * sizeof(double)
-    cdef double* memory = <double*>zeroed(
-        (job.spans - 1 + job.pairwise) * size + padded * (3 + (sizeof(Frame) + sizeof(Sums)) // 8) + 8, 8)
+    cdef int64_t each_column = 3 + (sizeof(Frame) + sizeof(Sums)) // 8 + 3 * job.spans
+    cdef double* memory = <double*>zeroed((job.spans - 1 + job.pairwise) * size + padded * each_column + 8, 8)
     if job.pairwise:
         scratch_bytes = 2 * scratch_bytes + columns * (sizeof(int) + job.block_rows * sizeof(uint16_t))
     job.partials = <double*>round_up(<int64_t>memory, 64)
@@ -193,16 +223,18 @@ cdef int run_job(Job* job) except -1 nogil:
     job.inverses, job.shifts = job.origins + padded, job.origins + 2 * padded
     job.frames = <Frame*>(job.origins + 3 * padded)
     job.totals = <Sums*>(job.frames + padded)
+    job.tallies, job.from_origins = <Tally*>(job.totals + padded), False
     job.sums = job.origins - size if job.pairwise else job.out
     try:
-        summarise_columns(job.matrix, job.weights, Options(job.pairwise, False), job.summaries)
-        job.weight_unit, job.from_origins = 2.0 ** -1000, False
-        for j in range(columns):
-            job.weight_unit = max(job.weight_unit, job.summaries[j].weight_unit)
-        for j in range(columns):
-            choose_frame(job, j)
-        parallel_for(sum_span, job, job.spans, scratch_bytes)
-        for_rows(add_partials, job, job.planes * columns, (job.spans - 1) * size > 1 << 17)
+        if worth_guessing(job) and guess_frames(job):
+            sum_products(job, scratch_bytes)
+            guessed = summarise_from_tallies(job)
+            if not guessed:
+                memset(job.sums, 0, columns * columns * sizeof(double))
+                memset(job.partials, 0, (job.spans - 1) * size * sizeof(double))
+        if not guessed:
+            find_frames(job)
+            sum_products(job, scratch_bytes)
         if job.pairwise:
             for_rows(finish_pairs, job, columns, (job.matrix.rows + 64 * columns) * columns > 1 << 16)
         else:

@@ -5,28 +5,45 @@ cdef enum:
 
 
 cdef inline void centre_rows(const Job* job, const double* cells, int64_t row_step, int64_t rows,
-                             int64_t column, double* out) noexcept nogil:
+                             int64_t column, double* out, Tally* tally) noexcept nogil:
     cdef int64_t i, present = job.matrix.columns - column
-    cdef f64v inverse = load(job.inverses + column), shift = load(job.shifts + column)
+    cdef f64v inverse = load(job.inverses + column), shift = load(job.shifts + column), x, centred
+    cdef f64v total = splat(0), lowest = tally.lowest, highest = tally.highest
     for i in range(rows):
-        store(out + i * LANES, mul_add(load_first(cells + i * row_step, present), inverse, shift))
+        x = load_first(cells + i * row_step, present)
+        centred = mul_add(x, inverse, shift)
+        store(out + i * LANES, centred)
+        total, lowest, highest = total + centred, minimum(x, lowest), maximum(x, highest)
+    tally.total, tally.lowest, tally.highest = tally.total + total, lowest, highest
 
 
-cdef void pack_columns(const Job* job, Block block, Panels z) noexcept nogil:
+cdef void pack_columns(const Job* job, Block block, Panels z, Tally* tallies) noexcept nogil:
     cdef double staging[STAGING_VALUES]
     cdef const double* origins = job.origins + block.first_column if job.from_origins else <double*>NULL
     cdef const double* cells = staging
     cdef double* first = z.cells + block.first_column // LANES * z.step
     cdef int64_t panel, panels = ceil_div(block.columns, LANES), done = 0, step = block.columns, j
+    cdef const double* series[LANES]
+    cdef double* buffer
+    cdef int64_t column
     cdef Block part = block
+    tallies += block.first_column // LANES
     if job.matrix.by_columns:
         for panel in range(panels):
-            j = panel * LANES
-            part.first_column, part.columns = block.first_column + j, min(block.columns - j, LANES)
-            load_block(job.matrix, part, origins + j if origins else origins, first + panel * z.step,
-                       LANES, 1)
+            part.first_column = block.first_column + panel * LANES
+            for j in range(LANES):
+                column, buffer = part.first_column + j, &staging[j * MOST_BLOCK_ROWS]
+                if column >= job.matrix.columns:
+                    series[j] = series[0]
+                elif origins:
+                    load_block(job.matrix, block_of(block.first_row, block.rows, column, 1),
+                               job.origins + column, buffer, 1, 1)
+                    series[j] = buffer
+                else:
+                    series[j] = load_series(job.matrix, column, block.first_row, block.rows, buffer)
+            interleave(series, block.rows, block.rows, <f64v*>(first + panel * z.step))
             centre_rows(job, first + panel * z.step, LANES, block.rows, part.first_column,
-                        first + panel * z.step)
+                        first + panel * z.step, tallies + panel)
         return
     while done < block.rows:
         part.first_row = block.first_row + done
@@ -37,7 +54,7 @@ cdef void pack_columns(const Job* job, Block block, Panels z) noexcept nogil:
             cells = load_rows(job.matrix, part, staging, &step)
         for panel in range(panels):
             centre_rows(job, cells + panel * LANES, step, part.rows, block.first_column + panel * LANES,
-                        first + panel * z.step + done * LANES)
+                        first + panel * z.step + done * LANES, tallies + panel)
         done += part.rows
 
 

@@ -13,6 +13,8 @@ cdef struct Run:
     int64_t count
     Form form
     bint omit
+    const char* ahead  # what to prefetch beside the first value of x
+    int64_t ahead_step
 
 
 cdef inline void series_step(Lanes* a, const Run* run, int64_t i, int64_t count, f64v inverse, f64v shift,
@@ -20,7 +22,9 @@ cdef inline void series_step(Lanes* a, const Run* run, int64_t i, int64_t count,
     cdef f64v x = load_first(run.x + i, count)
     cdef f64v w = load_first(run.weights + i, count) if form == WEIGHTED else x
     cdef mask keep = kept(x, w, first_lanes(0 if run.omit else LANES), form)
-    prefetch(run.x + i + PREFETCH_VALUES)
+    prefetch(run.ahead + i * run.ahead_step)
+    if form == WEIGHTED:
+        prefetch(run.weights + i + PREFETCH_VALUES)
     accumulate(a, x, w, keep & first_lanes(count), inverse, shift, form)
 
 
@@ -85,7 +89,7 @@ cdef inline void take_block(Summary* total, const Sums* sums, Frame* frame, doub
 cdef void summarise_values(const double* values, const double* weights, int64_t count, Options options,
                            Summary* total) noexcept nogil:
     cdef double buffer[SERIES_BLOCK]
-    cdef Run run = Run(NULL, NULL, NULL, 0, form_for(options, weights != NULL), options.omit)
+    cdef Run run = Run(NULL, NULL, NULL, 0, form_for(options, weights != NULL), options.omit, NULL, 8)
     cdef double unit = 1
     cdef int64_t done = 0
     cdef Frame frame
@@ -93,6 +97,7 @@ cdef void summarise_values(const double* values, const double* weights, int64_t 
     reset(&frame)
     while done < count:
         run.x, run.count = values + done, min(count - done, SERIES_BLOCK)
+        run.ahead = <const char*>(run.x + <int>PREFETCH_VALUES)
         if weights:
             run.weights = in_weight_units(weights + done, run.count, buffer, &unit)
         sum_series(&run, &frame, &sums)
@@ -115,7 +120,7 @@ cdef inline bint told_to_stop(int64_t rows_done) noexcept nogil:
 cdef void summarise_series(const Matrix* matrix, int64_t column, const Matrix* weights, int64_t first_row,
                            int64_t rows, Options options, Summary* total) noexcept nogil:
     cdef f64v buffers[2][SERIES_VECTORS]
-    cdef Run run = Run(NULL, NULL, NULL, 0, form_for(options, weights != NULL), options.omit)
+    cdef Run run = Run(NULL, NULL, NULL, 0, form_for(options, weights != NULL), options.omit, NULL, 8)
     cdef bint wide = holds_wide_integers(matrix, column)
     cdef int64_t row = first_row, stop = first_row + rows
     cdef double unit
@@ -126,6 +131,12 @@ cdef void summarise_series(const Matrix* matrix, int64_t column, const Matrix* w
         run.count = min(stop - row, SERIES_BLOCK)
         run.weights = load_weights(weights, column, row, run.count, <double*>buffers[1], &unit)
         run.x = load_from_origin(matrix, column, row, run.count, &frame, <double*>buffers[0])
+        run.ahead, run.ahead_step = <const char*>NULL, 8
+        if run.x == <double*>buffers[0]:
+            # Converted values are in cache already, so the next block to convert is fetched.
+            run.ahead = stored_cell(matrix, row + run.count, column, &run.ahead_step)
+        if run.ahead == NULL:
+            run.ahead = <const char*>(run.x + <int>PREFETCH_VALUES)
         sum_series(&run, &frame, &sums)
         if wide and move_origin(&frame, &sums):
             continue
@@ -199,7 +210,7 @@ cdef void merge_pair_summary(Pair* total, const Pair* part) noexcept nogil:
 cdef void summarise_two_series(const Matrix* matrix, int64_t x, int64_t y, const Matrix* weights,
                                int64_t first_row, int64_t rows, bint omit, Pair* total) noexcept nogil:
     cdef f64v buffers[3][SERIES_VECTORS]
-    cdef Run run = Run(NULL, NULL, NULL, 0, form_for(Options(omit, False), weights != NULL), omit)
+    cdef Run run = Run(NULL, NULL, NULL, 0, form_for(Options(omit, False), weights != NULL), omit, NULL, 8)
     cdef int64_t row = first_row, stop = first_row + rows
     cdef double unit, products
     cdef Frame frames[2]

@@ -17,7 +17,7 @@ from statkern._kernels.moments.reading cimport (
     read_pair,
 )
 from statkern._kernels.moments.summarise cimport (
-    Options, read_columns, summarise_columns, summarise_pair, summarise_values, zeroed,
+    Options, read_columns, summarise_columns, summarise_pair, summarise_series, summarise_values, zeroed,
 )
 from statkern._kernels.moments.summary cimport (
     SUMMARY_FIELDS, Blend, Pair, Summary, add_value, blend, blended, clear, merge,
@@ -58,16 +58,26 @@ cdef Blend blend_summary(Summary* total, const Summary* part) noexcept:
 
 
 def read_quickly(x, int statistic, axis, ddof, weights, weight_kind, nan_policy, keepdims):
-    """A statistic of a short, packed float64 vector with plain options. None for any other call."""
-    if not (is_packed_vector(x) and weights is None and keepdims is False and weight_kind is FREQUENCY
+    """A statistic of a small, real vector or matrix with plain options. None for any other call."""
+    if not (cnp.PyArray_CheckExact(x) and weights is None and keepdims is False and weight_kind is FREQUENCY
             and (nan_policy is PROPAGATE or nan_policy is OMIT) and type(ddof) is int and 0 <= ddof <= 1
-            and (axis is None or (type(axis) is int and -1 <= axis <= 0))
-            and cnp.PyArray_DIM(x, 0) <= QUICK_VALUES):
+            and (axis is None or (type(axis) is int and -1 <= axis < cnp.PyArray_NDIM(x)))
+            and 1 <= cnp.PyArray_NDIM(x) <= 2 and cnp.PyArray_TYPE(x) <= cnp.NPY_LONGDOUBLE
+            and cnp.PyArray_SIZE(x) <= QUICK_VALUES):
         return None
     cdef Summary summary
     cdef Options options = Options(nan_policy is OMIT, statistic == SKEW or statistic == KURTOSIS)
+    cdef View view
     clear(&summary)
-    summarise_values(<double*>cnp.PyArray_DATA(x), NULL, cnp.PyArray_DIM(x, 0), options, &summary)
+    if is_packed_vector(x):
+        summarise_values(<double*>cnp.PyArray_DATA(x), NULL, cnp.PyArray_DIM(x, 0), options, &summary)
+    elif cnp.PyArray_NDIM(x) == 1 or (axis is None and cnp.PyArray_IS_C_CONTIGUOUS(x)):
+        view = View(x, 2)
+        summarise_series(&view.matrix, 0, NULL, 0, view.matrix.rows, options, &summary)
+    elif axis is None:
+        return None
+    else:
+        return read_view(View(x.T if axis else x), None, options.omit, statistic, ddof, False)
     return scalar(read(&summary, Reading(<Statistic>statistic, ddof, False)))
 
 

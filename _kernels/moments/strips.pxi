@@ -25,14 +25,20 @@ cdef struct Sweep:
     const double* weights
     int64_t rows, columns, row_step
     bint omit
+    # Later rows are prefetched in the order of memory, a strip's bytes at each step.
+    const char* ahead
+    int64_t ahead_offset, strip_bytes, panel_bytes, row_bytes
 
 
-cdef inline void strip_step(Lanes* a, const Sweep* sweep, int64_t row, int64_t column, f64v inverse,
+cdef inline void strip_step(Lanes* a, Sweep* sweep, int64_t row, int64_t column, f64v inverse,
                             f64v shift, Form form) noexcept nogil:
     cdef const double* cells = sweep.cells + row * sweep.row_step + column
     cdef f64v x = load_first(cells, sweep.columns - column)
     cdef f64v w = splat(sweep.weights[row]) if form == WEIGHTED else x
-    prefetch(cells + sweep.rows * sweep.row_step)
+    prefetch(sweep.ahead + sweep.ahead_offset)
+    sweep.ahead_offset += sweep.strip_bytes
+    if sweep.ahead_offset >= sweep.panel_bytes:
+        sweep.ahead, sweep.ahead_offset = sweep.ahead + sweep.row_bytes, 0
     accumulate(a, x, w, kept(x, w, first_lanes(0 if sweep.omit else LANES), form), inverse, shift, form)
 
 
@@ -59,10 +65,12 @@ cdef inline void sweep_strips(Panel* panel, Sweep sweep, Form form) noexcept nog
 
 cdef void sum_panel(Panel* panel, const Matrix* matrix, Block block, const double* weights, Form form,
                     bint omit) noexcept nogil:
-    cdef Sweep sweep = Sweep(NULL, NULL, 0, block.columns, 0, omit)
+    cdef Sweep sweep = Sweep(NULL, NULL, 0, block.columns, 0, omit, NULL, 0, 0, 0, 0)
     cdef int64_t j, done = 0, height = max(8, 512 // block.columns)
     cdef bint from_origins = False
     cdef Block part = block
+    sweep.strip_bytes = LANES * matrix.values.columns.stride[0]
+    sweep.panel_bytes = block.columns * matrix.values.columns.stride[0]
     for j in range(ceil_div(block.columns, LANES)):
         clear_lanes(&panel.lanes[j])
         store(panel.inverses + j * LANES, splat(1))
@@ -80,6 +88,10 @@ cdef void sum_panel(Panel* panel, const Matrix* matrix, Block block, const doubl
             sweep.cells, sweep.row_step = panel.cells, block.columns
         else:
             sweep.cells = load_rows(matrix, part, panel.cells, &sweep.row_step)
+        sweep.ahead = stored_cell(matrix, part.first_row + height * (2 if block.columns < 128 else 1),
+                                  block.first_column, &sweep.row_bytes)
+        if sweep.ahead == NULL:
+            sweep.ahead = <const char*>sweep.cells
         if form == PLAIN:
             sweep_strips(panel, sweep, PLAIN)
         elif form == MASKED:

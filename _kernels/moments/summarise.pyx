@@ -4,20 +4,23 @@ from libc.math cimport INFINITY, NAN
 from libc.stdlib cimport calloc, free
 
 from statkern._kernels.input.loader cimport Block, block_of, load_block, load_rows, load_series
+from statkern._kernels.moments.fetching cimport interleave, stored_cell
 from statkern._kernels.moments.frame cimport (
     Frame, Sums, centre_products, centre_sums, follow, move_origin, refit, reset,
 )
-from statkern._kernels.moments.reading cimport KURTOSIS, SKEW, read
+from statkern._kernels.moments.reading cimport DEVIATION, KURTOSIS, MEAN, SKEW, VARIANCE, read
 from statkern._kernels.moments.summary cimport clear, merge, merge_pair, weight_unit_for
 from statkern._kernels.runtime.pool cimport cancelled, ceil_div, parallel_for, round_up
 from statkern._kernels.simd.vector cimport (
-    LANES, VECTOR_REGISTERS, equal, f64v, first_lanes, less, load, load_first, mask, max_lanes, maximum,
-    min_lanes, minimum, mul_add, prefetch, select, splat, store, sum_lanes,
+    LANES, VECTOR_REGISTERS, absolute, bits, equal, f64v, first_lanes, less, load, load_first, lowest_bit,
+    mask, max_lanes, maximum, min_lanes, minimum, mul_add, prefetch, select, splat, square_root, store,
+    store_first, sum_lanes,
 )
 
 include "lanes.pxi"
 include "series.pxi"
 include "strips.pxi"
+include "short.pxi"
 
 cdef enum:
     TASK_VALUES = 1 << 17
@@ -121,6 +124,13 @@ cdef int summarise_columns(const Matrix* matrix, const Matrix* weights, Options 
     return run_job(&job)
 
 
+cdef void read_short_task(void* context, int64_t task, void* _) noexcept nogil:
+    cdef const Job* job = <Job*>context
+    cdef int64_t first = task * job.group_columns
+    read_short_columns(job.matrix, first, min(first + job.group_columns, job.matrix.columns),
+                       job.options.omit, job.reading, job.values)
+
+
 cdef int read_columns(const Matrix* matrix, const Matrix* weights, bint omit, Reading reading,
                       double* out) except -1 nogil:
     cdef Job job
@@ -128,6 +138,9 @@ cdef int read_columns(const Matrix* matrix, const Matrix* weights, bint omit, Re
         return 0
     plan(&job, matrix, weights, Options(omit, reading.statistic == SKEW or reading.statistic == KURTOSIS))
     job.summaries, job.reading, job.values = <Summary*>NULL, reading, out
+    if suits_short(matrix, weights, reading):
+        job.group_columns = round_up(TASK_VALUES // 2 // (matrix.rows + 4), 8)
+        return parallel_for(read_short_task, &job, ceil_div(matrix.columns, job.group_columns), 0)
     return run_job(&job)
 
 

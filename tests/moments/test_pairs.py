@@ -162,3 +162,39 @@ def test_same_bits_on_any_thread_count():
 def test_bad_input(arguments, options, message):
     with pytest.raises(ValueError, match=message):
         stk.corr(*arguments, **options)
+
+
+ONE_PASS_TRAPS = {
+    "none": lambda x: x,
+    "constant": lambda x: x * 0 + 0.1,
+    "sorted": lambda x: np.sort(x) + 1e15,
+    "one outlier": lambda x: np.where(np.arange(len(x)) == 0, 1e12, x),
+    "an unseen huge value": lambda x: np.where(np.arange(len(x)) == 1, 1e200, x),
+    "unseen tiny values": lambda x: np.where(np.arange(len(x)) == 1, 1e-200, 0),
+    "wide integers": lambda x: (9 * x).astype(np.int64) + 2**62,
+}
+
+
+@pytest.mark.parametrize("trap", ONE_PASS_TRAPS)
+def test_guessed_centres_cost_no_digits(trap):
+    x, y = correlated(4100, 2).T
+    x = ONE_PASS_TRAPS[trap](x)
+    table = pa.table({"y": y, "x": x, "z": y})
+    close(stk.corr(table)[0, 1], oracle.corr(x.tolist(), y.tolist()))
+    close(stk.Covariance().update(table).mean()[1], oracle.mean(x.tolist()), atol=1e-16 * (trap == "none"))
+
+
+def test_a_sample_of_nothing_but_outliers_is_noticed():
+    x, sampled = correlated(4096 * 64, 3), np.arange(64)
+    x[sampled * 4096 + sampled**3 * 7919 // 13 % 4096] += 1e6
+    close(stk.cov(x), np.cov(x.T), rtol=1e-14)
+
+
+@pytest.mark.parametrize("row", [0, 1])
+@pytest.mark.parametrize("bad", [NAN, INF])
+def test_long_columns_that_are_not_finite(row, bad):
+    x = correlated(5000, 3)
+    x[row, 1] = bad
+    covariance = stk.Covariance().update(x)
+    close(covariance.mean(), x.mean(0))
+    assert_array_equal(np.isnan(covariance.cov()), [[0, 1, 0], [1, 1, 1], [0, 1, 0]])

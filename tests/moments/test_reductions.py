@@ -221,3 +221,18 @@ def test_same_bits_on_any_thread_count():
 def test_bad_input(options, error, message):
     with pytest.raises(error, match=message):
         stk.var(**{"x": np.arange(3.0)} | options)
+
+
+@pytest.mark.parametrize("length", [1, 3, 8, 9, 128, 129])
+@pytest.mark.parametrize("name", ["mean", "var", "std"])
+def test_many_short_series_match_one_at_a_time(length, name):
+    rng, function = np.random.default_rng(length), getattr(stk, name)
+    x = rng.integers(-99, 99, (41, length)) * rng.choice([1, 0, 1e-170, 1e200], (41, 1))
+    x += rng.choice([0, 0, 0.1, 1e15], (41, 1))
+    x[[3, 5, 6], 0], x[4] = [NAN, INF, -INF], NAN
+    wide = rng.integers(9, size=x.shape) + rng.choice([0, 2**62], (41, 1))
+    for data in [*layouts(x).values(), np.ma.masked_invalid(x), wide, wide.astype(np.float32)]:
+        for policy in ("propagate", "omit"):
+            options = {"nan_policy": policy} | ({} if name == "mean" else {"ddof": 1})
+            expected = [function(row, **options) for row in data]
+            close(function(data, 1, **options), expected)
