@@ -21,15 +21,26 @@ cdef double scan_cost(const Index* index, Method method, double queries, int64_t
     return listing + vectors * (2 + 0.55 * columns) * max(1.0, TILE_ROWS / queries)
 
 
-cdef inline double coding_cost(const Index* index) noexcept nogil:
-    return index.rows.rows * (50 + 12.0 * index.space.columns / LANES)
+cdef double coding_cost(const Index* index, Method method) noexcept nogil:
+    cdef double columns = index.space.columns
+    if method == SINGLE_FILTER and columns <= 1024 // LANES32:
+        return index.rows.rows * (3 + 2 * columns)
+    return 0 if method == BYTE_FILTER and index.panels else index.rows.rows * (50 + 12 * columns / LANES)
+
+
+cdef double filter_cost(const Index* index, Method method, double queries, int64_t k) noexcept nogil:
+    if method == BYTE_FILTER and not bytes_apply(index):
+        return INFINITY
+    # An index keeps bytes. Other codes are made anew for each block of queries.
+    cdef double sharing = queries if method == BYTE_FILTER else min(queries, <double>BLOCK_QUERIES)
+    return scan_cost(index, method, queries, k) + coding_cost(index, method) / sharing
 
 
 cdef Method best_scan(const Index* index, double queries, int64_t k, double* cost) noexcept nogil:
-    cdef Method method = BYTE_FILTER if bytes_apply(index) else SINGLE_FILTER
-    cdef double coding = 0 if index.panels else coding_cost(index)
+    cdef double by_bytes = filter_cost(index, BYTE_FILTER, queries, k)
     cdef double direct = scan_cost(index, DIRECT, queries, k)
-    cost[0] = scan_cost(index, method, queries, k) + coding / min(queries, <double>BLOCK_QUERIES)
+    cost[0] = min(by_bytes, filter_cost(index, SINGLE_FILTER, queries, k))
+    cdef Method method = BYTE_FILTER if by_bytes == cost[0] else SINGLE_FILTER
     if direct <= cost[0] or index.space.columns > MOST_CODED_COLUMNS or (
             queries < FEWEST_FILTERED and not index.panels):
         method, cost[0] = DIRECT, direct
@@ -46,7 +57,8 @@ cdef double trial_tree_cost(Search* search, double enough) noexcept nogil:
     for i in range(trials):
         walk.visits = walk.points = 0
         walk_for(search, &walk, (2 * i + 1) * search.queries.rows // (2 * trials), spare)
-        cost += 300 + 60 * search.k + walk.visits * (70 + 3 * columns) + walk.points * per_point
+        cost += 300 + walk.visits * (70 + 3 * columns) + walk.points * per_point
+        cost += 60 * search.k * (1 + log2(1 + walk.points / (search.k + 1.0)))
     release(search, &walk.best)
     return cost / trials
 
@@ -60,16 +72,18 @@ cdef int open_index(Index* index, const Matrix* rows, Metric metric, bint unit_l
     memset(index, 0, sizeof(Index))
     index.rows, index.method = rows, method
     open_space(&index.space, rows, metric, unit_length)
-    cdef double columns = rows.columns, batch_cost
+    cdef double columns = rows.columns, batch_cost, prunable
     cdef Search trial = new_search(index, rows, min(k + 1, rows.rows))
     cdef Method scan = best_scan(index, queries, k, &batch_cost)
+    # In many columns a tree lists as many rows as a scan, and so saves nothing of what grows with k.
+    best_scan(index, queries, k if columns < 8 else 1, &prunable)
     cdef double build_cost = rows.rows * (20 + (columns + 2) * 5 / LANES * log2(2 + rows.rows / 32.0))
     # The more columns, the likelier it is that the tree prunes little, and the less is staked on it.
     if columns <= MOST_TREE_COLUMNS and (method == TREE or (
             method == AUTOMATIC and queries >= FEWEST_FILTERED
-            and queries * batch_cost > build_cost * max(1.2, columns * columns / 48))):
+            and queries * prunable > build_cost * max(1.2, columns * columns / 48))):
         build_tree(index)
-        index.tree_cost = trial_tree_cost(&trial, 2 * batch_cost)
+        index.tree_cost, index.tried_k = trial_tree_cost(&trial, 2 * batch_cost), k
         if method == AUTOMATIC and index.tree_cost > 2 * batch_cost:
             free_tree(&index.tree)
     # One block of queries does better to code the rows on its way, in the cache.
@@ -90,7 +104,8 @@ cdef void close_index(Index* index) noexcept nogil:
 cdef int run_search(Search* search) except -1 nogil:
     cdef const Index* index = search.index
     cdef int64_t queries = search.queries.rows
-    cdef double cost, tree_cost = index.tree_cost + 60 * search.k
+    cdef double cost, tree_cost = index.tree_cost
+    tree_cost += max(search.k - index.tried_k, 0) * (60 + 25.0 * index.space.columns)
     if queries == 0:
         return 0
     cdef Method method = best_scan(index, queries, search.k, &cost)

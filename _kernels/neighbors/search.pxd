@@ -31,6 +31,7 @@ cdef struct Index:
     Method method
     Tree tree
     double tree_cost  # cycles for a typical query
+    int64_t tried_k     # the k at which that was measured
     char* panels      # the rows coded as bytes, or NULL
 
 
