@@ -28,7 +28,7 @@ prob_greater = make_ufunc(prob_greater_batch, 4, 1000, "statkern._kernels.bayes.
 ``prob_greater(a, b, c, d)`` is the probability that Beta(a, b) exceeds Beta(c, d).""")
 
 log_ratio_quantile = make_ufunc(
-    log_ratio_quantile_batch, 5, 4000, "statkern._kernels.bayes.contest", "log_ratio_quantile", """\
+    log_ratio_quantile_batch, 5, 20000, "statkern._kernels.bayes.contest", "log_ratio_quantile", """\
 ``log_ratio_quantile(a, b, c, d, z)`` is the quantile of log(Beta(a, b) / Beta(c, d)) at ``ndtr(z)``.""")
 
 

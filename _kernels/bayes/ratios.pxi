@@ -117,7 +117,7 @@ cdef double solve_log_ratio(const Centred* x, const Centred* y, double z, double
         step = (z - score) * exp(-score * score / 2) / (sqrt(2 * M_PI) * level.density)
         if fabs(z - score) < 2e-5:
             return at + step if low < at + step < high else at
-        if high - low <= 1e-25 + 4e-16 * fabs(at):
+        if high - low <= 1e-18 + 4e-16 * fabs(at):
             break
         if not low < at + step < high:
             step = min((high - low) / 2, spread) * (1 if score < z else -1)

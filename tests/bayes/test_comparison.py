@@ -105,6 +105,30 @@ def test_columns_of_any_library_give_the_same_table():
     assert repr(pickle.loads(pickle.dumps(plain))) == repr(plain)
 
 
+def test_a_huge_lift_prints_briefly():
+    printed = repr(stk.compare_rates([0, 1], 10, prior=Beta(0.01, 0.01)))
+    assert printed.split()[-3:] == ["+10000.0%", "+1085.4%", "+1.63e+162%"]
+
+
+@pytest.mark.any_tier
+def test_results_priors_and_samplers_outlast_a_file(tmp_path):
+    table = stk.compare_rates([1, 2], 5, labels=["a", ("b", 2)])
+    mixture, sampler = (
+        stk.BetaMixture([0.5, 0.5], [1e4, 9e4], [9e4, 1e4]).posterior(0, 5000),
+        stk.ThompsonSampler(3),
+    )
+    sampler.observe(sampler.choose(9), True)
+
+    def reloaded(thing):
+        stk.save(thing, tmp_path / "saved.npz")
+        return stk.load(tmp_path / "saved.npz")
+
+    assert repr(reloaded(table)) == repr(table)
+    assert reloaded(mixture).log_weights.tolist() == mixture.log_weights.tolist()
+    assert reloaded(mixture.predictive(4)) == mixture.predictive(4)
+    assert reloaded(sampler).choose(50).tolist() == sampler.choose(50).tolist()
+
+
 @pytest.mark.any_tier
 def test_labels_stay_text():
     table = stk.compare_rates([1, 2], 5, labels=["<script>", "two\nlines"])

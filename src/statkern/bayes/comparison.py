@@ -21,6 +21,23 @@ _UNIFORM = Beta(1, 1)
 _HIGHEST_LEVEL = 0.999999
 
 
+class _Lift(float):
+    """Prints as a percentage. Over an arm with no successes it can have hundreds of digits."""
+
+    def __format__(self, style: str) -> str:
+        return format(float(self), style) if self < 1e4 else f"{100 * self:+.2e}%"
+
+
+class _Lifts:
+    """A column of lifts, of which only those that are printed are converted."""
+
+    def __init__(self, values: Floats) -> None:
+        self.values = values
+
+    def __getitem__(self, row: int) -> _Lift:
+        return _Lift(self.values[row])
+
+
 def _formats(columns: dict[str, Any]) -> dict[str, str]:
     """Enough digits to tell the ends of the narrowest interval apart."""
     widths = (columns["high"] - columns["low"]) / columns["estimate"]
@@ -112,12 +129,13 @@ class RateComparison(Printable):
     def _sections(self) -> list[Section]:
         prior = "of each arm" if self.prior.shape else f"Beta({self.prior.a:.4g}, {self.prior.b:.4g})"
         names, formats = list(self._columns), _formats(self._columns)
+        columns = self._columns | {name: _Lifts(self._columns[name]) for name in names[-3:]}
         titles = {
             f"Rates, with {100 * self.level:g}% credible intervals under the prior {prior}": names[:7],
             "Choosing an arm, and its lift over the first": names[:1] + names[7:],
         }
         return [
-            Section(title, {name: self._columns[name] for name in shown}, formats)
+            Section(title, {name: columns[name] for name in shown}, formats)
             for title, shown in titles.items()
         ]
 
