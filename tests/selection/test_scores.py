@@ -106,6 +106,21 @@ def test_tables_with_text_and_categories():
         assert_allclose(scores(table, classes), expected, atol=1e-14)
 
 
+def test_dates_have_an_order():
+    X, y = sample()
+    days = {"day": np.datetime64("2020-01-01") + X[:, 3].astype(int)}
+    assert_allclose(scores(days, y), scores(X, y)[3], atol=1e-14)
+    assert_allclose(scores(X, days["day"]), scores(X, X[:, 3]), atol=1e-14)
+    profiled = stk.Profile("y").update(days | {"y": y}).mutual_information()["information"]
+    assert_allclose(profiled, scores(days, y), atol=1e-14)
+
+
+def test_streams_are_read_once():
+    X, y = sample()
+    streams = [pa.table({"values": values}).to_reader() for values in (X[:, 0], y)]
+    assert scores(*streams) == scores(X, y)[0]
+
+
 def test_many_columns_on_any_thread_count():
     X, y = sample(30_000)
     wide = np.tile(X, 10)

@@ -1,9 +1,9 @@
-"""When numbers count as labels, and else how many bins they get. Only counts decide, never values."""
+"""When numbers and dates count as labels, and else how many bins they get. Only counts decide."""
 
 import numpy as np
 
 from statkern._kernels.selection.dependence import bins_of_levels
-from statkern.input import Floats
+from statkern.input import Array
 from statkern.input.levels import Positions
 
 MOST_BINS = 63
@@ -22,7 +22,7 @@ def most_labels(rows: float, bins: int) -> int:
     return max(bins, min(max(16, 2 * bins), int(rows) // 4))
 
 
-def equal_bins(counts: Floats, bins: int) -> Positions:
+def equal_bins(counts: Array, bins: int) -> Positions:
     """The bin of each of some ordered values, which come this often. The bins are about equally full."""
     places = np.empty(len(counts), np.int64)
     bins_of_levels(np.ascontiguousarray(counts, np.float64), bins, places)

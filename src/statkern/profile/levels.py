@@ -160,11 +160,12 @@ def moved_cells(*parts: tuple[Cells, Positions, Positions]) -> Cells:
 
 
 def _quantile_bins(labels: Labels, other_levels: int | None) -> Positions | None:
-    """For numbers too varied to be labels, each level's bin among some that are about equally full."""
+    """For numbers or dates too varied to be labels, each level's bin among some about equally full."""
     rows = float(labels.counts.sum())
     bins = bin_count(rows, other_levels)
     is_varied = labels.dropped_bits or len(labels.levels) > most_labels(rows, bins)
-    return equal_bins(labels.counts, bins) if is_varied and family_of(labels.levels) == "numbers" else None
+    is_ordered = family_of(labels.levels) in ("numbers", "dates", "durations")
+    return equal_bins(labels.counts, bins) if is_varied and is_ordered else None
 
 
 def information_of(cells: Cells, x: Labels, target: Labels) -> tuple[float, str]:

@@ -9,7 +9,7 @@ from statkern._kernels.input.loader import read_block
 from statkern._kernels.selection.dependence import Partner, bin_columns, label_columns
 from statkern.input import Array, Floats, view_of
 from statkern.input.labels import Codes
-from statkern.labels.bins import most_labels
+from statkern.labels.bins import equal_bins, most_labels
 from statkern.selection.features import Features, coded_labels
 
 _BYTE_CODES = 256
@@ -31,8 +31,11 @@ class Coded:
         labelled = {place: np.asarray(features.numbers[:, place]) for place in too_many} | features.labels
         for place, column in labelled.items():
             levels, codes = coded_labels(column, title(place))
-            self.binned[place] = False
-            if len(levels) <= _BYTE_CODES:
+            is_ordered = levels.dtype.kind in "Mm" and not discrete[place]
+            self.binned[place] = is_ordered and len(levels) > limits[place]
+            if self.binned[place]:
+                self._bytes[place] = equal_bins(np.bincount(codes), bins).astype(np.uint8)[codes]
+            elif len(levels) <= _BYTE_CODES:
                 self._bytes[place] = codes
             else:
                 self._wide[place] = codes, len(levels)

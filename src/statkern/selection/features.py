@@ -5,7 +5,8 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from statkern.input import Array, as_array, as_matrix, check_finite, column_names
+from statkern.estimator.supervised import check_class_column
+from statkern.input import Array, as_array, as_matrix, check_finite, column_names, is_stream
 from statkern.input.arrays import as_numbers
 from statkern.input.columns import Columns
 from statkern.input.families import family_of_column
@@ -60,6 +61,9 @@ def _holds_labels(column: Column) -> bool:
 
 def read_target(y: object, rows: int) -> Features:
     """As one column of features."""
+    # A stream can be read only once.
+    y = as_columns(y, "y") if is_stream(y) else y
+    check_class_column(y, rows)
     column = as_columns(y, "y").columns[0]
     if _holds_labels(column):
         return Features(np.broadcast_to(False, (rows, 1)), {0: column}, None)

@@ -5,7 +5,6 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from statkern.estimator.supervised import check_class_column
 from statkern.input import Floats, nats_per_unit
 from statkern.labels.bins import bin_count
 from statkern.selection.coded import Coded
@@ -35,8 +34,8 @@ def mutual_information_scores(
     y : array_like
         A class or a number for each row.
     discrete_features : "auto", bool, mask, positions or names
-        The numeric columns whose values are labels without order, however many they are. Text, dates,
-        categories and numbers with few distinct values always are.
+        The columns of numbers or dates whose values are labels without order, however many they are.
+        Text, categories and columns with few distinct values always are.
     discrete_target : "auto" or bool
         The same for `y`.
     base : float, optional
@@ -58,7 +57,6 @@ def relevance(
     rows = len(features.numbers)
     if not 1 <= rows <= _MOST_ROWS:
         raise ValueError(f"X has {rows} rows, and scores need from 1 to {_MOST_ROWS:,}")
-    check_class_column(y, rows)
     discrete, is_class = _as_mask(discrete_features, features), _as_switch(discrete_target)
     if is_class is None:
         raise ValueError(f"discrete_target must be 'auto', True or False, not {discrete_target!r:.60}")
