@@ -5,6 +5,8 @@
 
 cdef enum:
     WEIGHT_ROWS = 1024
+    SPARSE_ROWS = 256
+    SHORTEST_SHARE = 1 << 16
 
 cdef struct Count:
     const Matrix* matrix
@@ -42,7 +44,9 @@ cdef void sum_cells(Cells cells, const int32_t* codes, const double* weights, do
         x, sums, weight, j = cells.x + i * cells.row_step, table + codes[i] * stride, splat(weights[i]), 0
         while j + LANES <= cells.columns:
             store(sums + j, mul_add(load(x + j), weight, load(sums + j)))
+            prefetch(cells.upcoming + j * cells.upcoming_bytes)
             j += LANES
+        cells.upcoming += cells.columns * cells.upcoming_bytes
         if j < cells.columns:
             store(sums + j, mul_add(load_first(x + j, cells.columns - j), weight, load(sums + j)))
 
@@ -66,7 +70,7 @@ cdef void count_dense(void* context, int64_t task, void* memory) noexcept nogil:
     cdef int64_t part = task // job.shares, column = task % job.shares * job.width
     cdef int64_t row = job.rows * part // job.parts, stop = job.rows * (part + 1) // job.parts
     cdef int64_t width = min(job.width, job.matrix.columns - column)
-    cdef int64_t height = min(<int64_t>BLOCK_VALUES // width, <int64_t>WEIGHT_ROWS)
+    cdef int64_t height = min(max(<int64_t>CACHED_VALUES // width, 4), <int64_t>WEIGHT_ROWS)
     cdef double* table = job.tables + part * job.classes * job.stride
     cdef const double* weights
     cdef Cells cells
@@ -84,37 +88,47 @@ cdef void count_dense(void* context, int64_t task, void* memory) noexcept nogil:
         row += height
 
 
-cdef bint sum_sparse_row(const Count* job, int64_t row, double weight, double* sums, Entries* entries,
-                         uint8_t** seen) noexcept nogil:
-    cdef int64_t first = job.sparse.starts[row], stop = job.sparse.starts[row + 1], count, i
-    while first < stop:
-        count = min(stop - first, <int64_t>RUN_ENTRIES)
-        if not read_entries(&job.sparse, first, count, &job.rule, entries):
-            return False
-        for i in range(count):
-            sums[entries.indices[i]] += weight * entries.values[i]
-        first += count
-    return not (job.rule.binarise and has_duplicates(&job.sparse, job.sparse.starts[row], stop, seen))
+cdef bint sum_sparse(const Count* job, int64_t first_row, int64_t rows, const double* weights, int64_t share,
+                     double* table, Entries* entries) noexcept nogil:
+    cdef const int64_t* starts = job.sparse.starts + first_row
+    cdef const int32_t* codes = job.codes + first_row
+    cdef int64_t lowest = job.classes * share // job.shares, beyond = job.classes * (share + 1) // job.shares
+    cdef int64_t entry = starts[0], row, i
+    cdef double* sums
+    cdef double weight
+    cdef Run run
+    entries.stop = entry
+    for row in range(rows):
+        sums, weight = table + codes[row] * job.stride, weights[row]
+        while entry < starts[row + 1]:
+            if entry == entries.stop:
+                if not read_entries(&job.sparse, entry, starts[rows], &job.rule, entries):
+                    return False
+            run = run_of(entries, entry, starts[row + 1])
+            for i in range(run.count if lowest <= codes[row] < beyond else 0):
+                sums[run.indices[i]] += weight * run.values[i]
+            entry += run.count
+    return True
 
 
 cdef void count_sparse(void* context, int64_t task, void* memory) noexcept nogil:
     cdef Count* job = <Count*>context
     cdef CountScratch* scratch = <CountScratch*>memory
-    cdef int64_t part = task // job.shares, share = task % job.shares, rows, i
+    cdef int64_t part = task // job.shares, share = task % job.shares, rows
     cdef int64_t row = job.rows * part // job.parts, stop = job.rows * (part + 1) // job.parts
-    cdef int64_t lowest = job.classes * share // job.shares, beyond = job.classes * (share + 1) // job.shares
     cdef double* table = job.tables + part * job.classes * job.stride
-    cdef const double* weights
+    cdef bint seeks_duplicates = job.rule.binarise and share == 0, fine = True
     cdef uint8_t* seen = NULL
-    while row < stop and not cancelled():
-        rows = min(stop - row, <int64_t>WEIGHT_ROWS)
-        weights = read_weights(job, row, rows, scratch.weights)
-        for i in range(row, row + rows):
-            if lowest <= job.codes[i] < beyond and not sum_sparse_row(
-                    job, i, weights[i - row], table + job.codes[i] * job.stride, &scratch.entries, &seen):
-                job.refused = True
+    while row < stop and fine and not cancelled():
+        rows = min(stop - row, <int64_t>SPARSE_ROWS)
+        fine = sum_sparse(job, row, rows, read_weights(job, row, rows, scratch.weights), share, table,
+                          &scratch.entries)
+        if fine and seeks_duplicates:
+            fine = not has_duplicates(&job.sparse, job.sparse.starts + row, rows, &seen)
         row += rows
     free(seen)
+    if not fine:
+        job.refused = True
 
 
 def count_by_class(rows, codes, View weights, tables, rule, threshold=None, starts=None):
@@ -131,13 +145,13 @@ def count_by_class(rows, codes, View weights, tables, rule, threshold=None, star
     job.parts, job.classes, job.stride = tables.shape
     if isinstance(rows, View):
         job.matrix = &(<View>rows).matrix
-        job.width = 32 if job.matrix.by_columns else 1024
+        job.width = 8 if job.matrix.by_columns else 1024
         job.shares = ceil_div(job.matrix.columns, job.width)
     else:
         job.sparse, task = sparse_of(rows), count_sparse
-        # Few classes at a time keep their sums in cache, but every share looks at every row's class.
-        job.shares = min(job.classes, job.sparse.values.rows // (4 * job.rows + 1) + 1,
-                         job.classes * job.stride // 32768 + 1)
+        # Every share reads all of its part, so there are only enough to keep the threads busy.
+        job.shares = min(job.classes, ceil_div(thread_count(), job.parts),
+                         job.sparse.values.rows // SHORTEST_SHARE + 1)
     with nogil:
         parallel_for(task, &job, job.parts * job.shares, sizeof(CountScratch))
     return not job.refused

@@ -8,8 +8,8 @@ from libc.stdint cimport int64_t, uint64_t
 
 from statkern._kernels.simd.elementary cimport vector_exp
 from statkern._kernels.simd.vector cimport (
-    LANES, f64v, first_lanes, is_nan, load, load_first, max_lanes, maximum, mul_add, select, splat, store,
-    store_first, sum_lanes,
+    LANES, f64v, first_lanes, is_nan, load, load_first, max_lanes, maximum, mul_add, prefetch, select,
+    splat, store, store_first, sum_lanes,
 )
 
 # What a cell x adds to a class's score.
@@ -32,6 +32,9 @@ cdef struct Terms:
 cdef struct Cells:
     const double* x
     int64_t rows, columns, row_step, column_step, first_column
+    # The next block is fetched while this one is worked on, so many bytes for each cell; or none.
+    const char* upcoming
+    int64_t upcoming_bytes
 
 
 cdef inline f64v add_term(Law law, const Terms* terms, int64_t column, int64_t first_class, double x,
@@ -54,7 +57,8 @@ cdef inline void add_tile(Law law, const Terms* terms, const Cells* cells, int64
                           int64_t first_class, int vectors, double* scores, int64_t step) noexcept nogil:
     cdef f64v sums[8]
     cdef const double* x = cells.x + row * cells.row_step
-    cdef int64_t j
+    cdef int64_t j, advance = height * cells.upcoming_bytes if first_class == 0 else 0
+    cdef const char* upcoming = cells.upcoming + row * cells.columns * cells.upcoming_bytes
     cdef int i, v
     scores += row * step + first_class
     for i in range(height):
@@ -66,6 +70,8 @@ cdef inline void add_tile(Law law, const Terms* terms, const Cells* cells, int64
                 sums[i * vectors + v] = add_term(law, terms, j, first_class + v * LANES,
                                                  x[i * cells.row_step], sums[i * vectors + v])
         x += cells.column_step
+        prefetch(upcoming)
+        upcoming += advance
     for i in range(height):
         for v in range(vectors):
             store(scores + i * step + v * LANES, sums[i * vectors + v])

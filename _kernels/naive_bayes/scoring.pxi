@@ -140,42 +140,47 @@ cdef bint score_dense(const Scoring* job, int64_t row, int64_t rows, double* buf
     return True
 
 
-cdef inline void add_entries(Terms terms, const Entries* entries, int64_t count, int64_t first_class,
-                             int vectors, double* scores) noexcept nogil:
+cdef inline void add_entries(Terms terms, Run run, int64_t first_class, int vectors,
+                             double* scores) noexcept nogil:
     cdef f64v sums[4]
     cdef int64_t i
     cdef int v
     for v in range(vectors):
         sums[v] = load(scores + first_class + v * LANES)
-    for i in range(count):
+    for i in range(run.count):
         for v in range(vectors):
-            sums[v] = add_term(LINEAR, &terms, entries.indices[i], first_class + v * LANES, entries.values[i],
+            sums[v] = add_term(LINEAR, &terms, run.indices[i], first_class + v * LANES, run.values[i],
                                sums[v])
     for v in range(vectors):
         store(scores + first_class + v * LANES, sums[v])
 
 
-cdef bint score_sparse(const Scoring* job, int64_t row, Entries* entries, uint8_t** seen,
+cdef bint score_sparse(const Scoring* job, int64_t first_row, int64_t rows, Entries* entries, uint8_t** seen,
                        double* scores) noexcept nogil:
     cdef const Group* group = <Group*>job.model.groups
-    cdef int64_t first = job.sparse.starts[row], stop = job.sparse.starts[row + 1], count, k, left
-    while first < stop:
-        count, k = min(stop - first, <int64_t>RUN_ENTRIES), 0
-        if not read_entries(&job.sparse, first, count, &group.rule, entries):
-            return False
-        while k < job.model.step:
-            left = (job.model.step - k) // LANES
-            if left == 1:
-                add_entries(group.terms, entries, count, k, 1, scores)
-            elif left == 2:
-                add_entries(group.terms, entries, count, k, 2, scores)
-            elif left == 3:
-                add_entries(group.terms, entries, count, k, 3, scores)
-            else:
-                add_entries(group.terms, entries, count, k, 4, scores)
-            k += 4 * LANES
-        first += count
-    return not (group.rule.binarise and has_duplicates(&job.sparse, job.sparse.starts[row], stop, seen))
+    cdef const int64_t* starts = job.sparse.starts + first_row
+    cdef int64_t step = job.model.step, entry = starts[0], row, k
+    cdef Terms terms = group.terms
+    cdef Run run
+    entries.stop = entry
+    for row in range(rows):
+        while entry < starts[row + 1]:
+            if entry == entries.stop:
+                if not read_entries(&job.sparse, entry, starts[rows], &group.rule, entries):
+                    return False
+            run, k = run_of(entries, entry, starts[row + 1]), 0
+            while k + 4 * LANES <= step:
+                add_entries(terms, run, k, 4, scores)
+                k += 4 * LANES
+            if step - k == LANES:
+                add_entries(terms, run, k, 1, scores)
+            elif step - k == 2 * LANES:
+                add_entries(terms, run, k, 2, scores)
+            elif step - k == 3 * LANES:
+                add_entries(terms, run, k, 3, scores)
+            entry += run.count
+        scores += step
+    return not (group.rule.binarise and has_duplicates(&job.sparse, starts, rows, seen))
 
 
 cdef void score_rows(void* context, int64_t task, void* memory) noexcept nogil:
@@ -183,7 +188,7 @@ cdef void score_rows(void* context, int64_t task, void* memory) noexcept nogil:
     cdef const Model* model = job.model
     cdef ScoreScratch* scratch = <ScoreScratch*>memory
     cdef double* scores = <double*>(<char*>memory + round_up(sizeof(ScoreScratch), 64))
-    cdef int64_t row = task * job.task_rows, stop = min(row + job.task_rows, job.rows), rows, i
+    cdef int64_t row = task * job.task_rows, stop = min(row + job.task_rows, job.rows), rows
     cdef int64_t row_bytes = 8 if job.answer == BEST else 8 * model.classes
     cdef uint8_t* seen = NULL
     cdef bint fine = True
@@ -193,8 +198,7 @@ cdef void score_rows(void* context, int64_t task, void* memory) noexcept nogil:
         if job.matrix:
             fine = score_dense(job, row, rows, scratch.cells, scores)
         else:
-            for i in range(rows):
-                fine &= score_sparse(job, row + i, &scratch.entries, &seen, scores + i * model.step)
+            fine = score_sparse(job, row, rows, &scratch.entries, &seen, scores)
         fine = fine and answer_rows(model, job.answer, scores, rows, <char*>job.out + row * row_bytes)
         row += rows
     free(seen)
@@ -206,7 +210,8 @@ cdef int run_scoring(Scoring* job) except -1 nogil:
     cdef int64_t step = job.model.step, row_cells = job.model.columns
     cdef bint is_tall = job.matrix == NULL or job.matrix.by_columns
     job.width = min(row_cells, 32 if is_tall else 1024)
-    job.height = min(<int64_t>BLOCK_VALUES // job.width, (32768 if is_tall else 4096) // step)
+    job.height = min(<int64_t>BLOCK_VALUES // job.width, 32768 // step) if is_tall else (
+        <int64_t>CACHED_VALUES // (job.width + step))
     job.height = min(max(job.height // 8 * 8, 8), <int64_t>TALLEST)
     if job.matrix == NULL:
         row_cells = 4 * ceil_div(job.sparse.values.rows, job.rows)
@@ -222,9 +227,9 @@ cdef bint add_row(const Model* model, double* x, double* scores) noexcept nogil:
     cdef Cells cells
     for g in range(model.group_count):
         group = model.groups + g
-        if group.rule.origins or not admit(&group.rule, x, group.columns, x, 0):
+        if group.rule.origins or not admit(&group.rule, x, group.columns, x):
             return False
-        cells = Cells(x, 1, group.columns, 0, 1, 0)
+        cells = Cells(x, 1, group.columns, 0, 1, 0, <char*>x, 0)
         add_group(group, &cells, scores, model.step)
         x += group.columns
     return True

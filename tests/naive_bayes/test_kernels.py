@@ -162,3 +162,20 @@ def test_fit_and_predict_need_a_few_bytes_a_row(make):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 32 * len(X)
+
+
+@pytest.mark.parametrize("index_dtype", ["i4", "i8"])
+@pytest.mark.parametrize("order", ["sorted", "shuffled"])
+def test_a_lone_duplicate_is_found_among_empty_and_long_rows(index_dtype, order):
+    rng = np.random.default_rng(0)
+    lengths = rng.choice([0, 0, 2, 9, 1500], 300)
+    rows = [rng.permutation(2000)[:length] for length in lengths]
+    rows = rows if order == "shuffled" else list(map(np.sort, rows))
+    starts, y = np.append(0, lengths.cumsum()), np.arange(300) % 3
+    for row in np.flatnonzero(lengths)[[0, 50, -1]]:
+        X = sparse.csr_array((np.ones(starts[-1]), np.concatenate(rows), starts), (300, 2000))
+        X.indices = X.indices.astype(index_dtype)
+        X.indices[starts[row] + 1] = X.indices[starts[row]]
+        model = stk.BernoulliNB().fit(X, y)
+        np.testing.assert_array_equal(model.feature_count_, np.eye(3)[y].T @ (X.toarray() > 0))
+        np.testing.assert_array_equal(model.predict_proba(X), model.predict_proba(X.toarray()))

@@ -144,3 +144,35 @@ def test_users_text_stays_text():
     model = stk.NaiveBayes().fit({"<i>": ["<b>", "c"]}, ["<u>", "v"])
     page = model.explain(["<b>"])._repr_html_()
     assert all(f"&lt;{tag}&gt;" in page and f"<{tag}>" not in page for tag in "ibu")
+
+
+def test_a_saved_table_model_keeps_its_kinds_and_categories(tmp_path):
+    rows, y = people()
+    model = stk.NaiveBayes({NAMES.index(name): kind for name, kind in GIVEN.items()}).fit(rows, y)
+    stk.save(model, tmp_path / "model")
+    assert_same_model(stk.load(tmp_path / "model"), model, rows, 0)
+
+
+def test_numpy_scalars_are_the_same_cells():
+    rows, y = people()
+    model = stk.NaiveBayes(GIVEN).fit(columns_of(rows), y)
+    row = [np.str_("b"), np.uint8(2), np.float32(0.5), np.True_, np.int64(1), np.int8(3), np.int32(100)]
+    expected = model.predict_proba([[cell.item() for cell in row]])[0]
+    np.testing.assert_array_equal(model.predict_proba_one(row), expected)
+
+
+@pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
+def test_an_iterator_of_tables_with_their_classes(form):
+    rows, y = people()
+    batches = (
+        (form(columns_of(rows[first : first + 10])), y[first : first + 10]) for first in range(0, 80, 10)
+    )
+    model, table = stk.NaiveBayes(GIVEN).fit(batches), form(columns_of(rows))
+    assert_same_model(model, stk.NaiveBayes(GIVEN).fit(table, y), table)
+    lazily = model.predict(stk.Batches(lambda: [table, table]))
+    np.testing.assert_array_equal(list(lazily), [model.predict(table)] * 2)
+
+
+def test_batches_of_mappings_are_matched_by_name():
+    batches = [({"a": [1, 2], "b": [10, 30]}, [0, 1]), ({"b": [20, 50], "a": [3, 5]}, [0, 1])]
+    np.testing.assert_array_equal(stk.GaussianNB().fit(iter(batches)).theta_, [[2, 15], [3.5, 40]])

@@ -1,16 +1,14 @@
 """What the five models share: conventions, parameters, errors, sources and saved states."""
 
-import functools
-
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 from sklearn import naive_bayes as sklearn
 
 import statkern as stk
-from statkern.estimator.sources import read_part
-from statkern.naive_bayes import base
-from tests.naive_bayes.data import assert_same_model, counts, each_model, sent
+from statkern.estimator.sources import ArraySource
+from tests.naive_bayes.data import assert_same_model, counts, each_model, each_sparse_model, sent
 from tests.support import check_sklearn_estimator
 
 pytestmark = pytest.mark.any_tier
@@ -67,7 +65,7 @@ def test_smoothing_follows_each_columns_variance():
         (stk.BernoulliNB(binarize=-1), "binarize"),
         (stk.BernoulliNB(binarize=None), "between 0 and 1 when binarize is None"),
         (stk.CategoricalNB(min_categories=1.5), "min_categories"),
-        (stk.CategoricalNB(min_categories=10**8), "that a table may have"),
+        (stk.CategoricalNB(min_categories=10**7), "that a table may have"),
         (stk.NaiveBayes("poisson"), "kinds must be one of"),
         (stk.NaiveBayes({"age": "gaussian"}), "'age', which X lacks"),
         (stk.NaiveBayes(["gaussian"]), "a list of 4"),
@@ -154,22 +152,38 @@ def test_later_parameters_and_edits_do_not_reach_the_fit():
 
 
 @each_model
-def test_parts_on_other_machines_give_the_fit_of_the_whole(make, monkeypatch):
-    class Parts:
-        names, whole, columns = None, None, 4
+def test_batches_that_lack_classes_give_the_fit_of_the_whole(make):
+    weights, cuts = np.arange(60) % 3 + 0.5, np.split(np.argsort(y), [1, 20, 30])
+    weights[cuts[0]] = 0
+    batches = [stk.Batches(lambda array=array: (array[at] for at in cuts)) for array in (X, y, weights)]
+    assert_same_model(make().fit(*batches), make().fit(X, y, weights), X)
 
-        def __init__(self, X, y, weights, read):
-            cuts = np.split(np.argsort(y), [1, 20, 30])
-            self.parts = [read_part(n, X[at], y[at], weights[at], sent(read)) for n, at in enumerate(cuts)]
 
-        def reduce(self, summarise, merge):
-            return functools.reduce(sent(merge), [sent(sent(summarise)(part)) for part in self.parts])
+@each_sparse_model
+def test_sparse_batches(make):
+    rows = sparse.csr_array(X)
+    model = make().fit(stk.Batches(lambda: [(rows[:7], y[:7]), (rows[7:], y[7:])]))
+    assert_same_model(model, make().fit(X, y), X)
 
-    weights = np.arange(60) % 3 + 0.5
-    weights[np.argsort(y)[0]] = 0
-    whole = make().fit(X, y, weights)
-    monkeypatch.setattr(base, "as_source", Parts)
-    assert_same_model(make().fit(X, y, weights), whole, X)
+
+@each_model
+def test_a_dask_array(make):
+    from dask.array import from_array
+
+    model = make().fit(rows := from_array(X, (25, 4)), from_array(y, 25))
+    assert_same_model(model, make().fit(X, y), X)
+    np.testing.assert_array_equal(model.predict_proba(rows).compute(), model.predict_proba(X))
+
+
+@each_model
+def test_a_pass_can_be_sent_to_another_process(make, monkeypatch):
+    def reduce(source, summarise, merge):
+        return sent(merge)(*(sent(sent(summarise)(source.whole)) for _ in range(2)))
+
+    twice = make().fit(X, y, np.full(60, 2))
+    monkeypatch.setattr(ArraySource, "reduce", reduce)
+    assert_same_model(make().fit(X, y), twice, X)
+    assert sent(make._read)(X).shape == X.shape
 
 
 @each_model

@@ -71,6 +71,9 @@ def _joined(reader: Any) -> Iterator[Any]:
 
 def match_columns(value: object, name: str, names: Sequence[str] | None) -> object:
     """A table with its columns in the order of `names`. An array has no names, and goes by position."""
+    if names is not None and type(value) is dict:
+        items = list(value.items())
+        return dict(items[index] for index in column_order(list(value), names, name))
     table = None if names is None else take_apart(value, name)
     if names is None or table is None:
         return value

@@ -1,100 +1,33 @@
 """What the naive Bayes models share: fitting from a tally, and every kind of prediction."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping
-from functools import cached_property, partial
-from typing import Any, Generic, Self, TypeAlias, TypeVar
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 
-from statkern._kernels.naive_bayes.evidence import Evidence
 from statkern.estimator.sources import as_source
 from statkern.estimator.supervised import Classifier, encode_classes
 from statkern.input import Array, Floats, as_array, check_integer, column_names, find_labels, merge_labels
 from statkern.input.label_columns import as_columns
 from statkern.input.levels import object_array
 from statkern.input.numeric import is_masked_array
-from statkern.input.parameters import Rule, read_only
+from statkern.input.parameters import Rule
 from statkern.input.tables import is_instance
 from statkern.naive_bayes.counting import Labelled, tally_part
 from statkern.naive_bayes.explanation import Explanation
-from statkern.naive_bayes.laws import Terms, log_shares
-from statkern.naive_bayes.rows import attempt, check_cells, dense_rows, is_sparse, kernel_rows
-from statkern.naive_bayes.scorer import BEST, JOINT, LOG_PROBABILITIES, PROBABILITIES, Scorer
+from statkern.naive_bayes.fitted import Derived, Fit, Options
+from statkern.naive_bayes.laws import Terms
+from statkern.naive_bayes.rows import as_rows, attempt, check_cells, dense_rows, is_sparse, kernel_rows
+from statkern.naive_bayes.scorer import BEST, JOINT, LOG_PROBABILITIES, PROBABILITIES
 from statkern.naive_bayes.tally import (
     ClassTable,
-    ClassTally,
-    check_totals,
     merge_tallies,
     restored_tally,
     saved_tally,
     with_classes,
 )
-
-Options: TypeAlias = dict[str, Any]
-_Value = TypeVar("_Value")
-
-
-class Fit:
-    """A tally and the checked parameters that it was fitted with.
-
-    What follows from them is worked out on first use, so that a stream of `partial_fit` does not pay for it.
-    """
-
-    def __init__(
-        self, model: "type[NaiveBayesBase]", tally: ClassTally, options: Options, closed: bool
-    ) -> None:
-        check_totals(tally)
-        self.model, self.tally, self.options, self.closed = model, tally, options, closed
-        self.attributes: dict[str, Any] = {}
-        self.given_prior: Floats | None = options.get(model._PRIOR)
-        if self.given_prior is not None and len(self.given_prior) != len(tally.classes):
-            raise ValueError(
-                f"{model._PRIOR} must have a value for each of {len(tally.classes)} classes, but has "
-                f"{len(self.given_prior)}. With partial_fit, pass classes"
-            )
-
-    @property
-    def prior_weights(self) -> Floats:
-        if self.given_prior is not None:
-            return self.given_prior
-        return self.tally.weights if self.options.get("fit_prior", True) else np.ones(len(self.tally.classes))
-
-    @property
-    def log_prior(self) -> Floats:
-        return log_shares(self.prior_weights, 0.0)
-
-    @cached_property
-    def scorer(self) -> Scorer:
-        return Scorer(self.log_prior, self.model._terms(self))
-
-    @cached_property
-    def evidence(self) -> Evidence:
-        return self.scorer.evidence
-
-
-class Derived(Generic[_Value]):
-    """A fitted attribute that follows from the fit. It is read-only: predictions would not see edits."""
-
-    def __init__(self, derive: Callable[[Fit], _Value]) -> None:
-        self._derive = derive
-
-    def __set_name__(self, owner: type, name: str) -> None:
-        self._name = name
-
-    def __get__(self, model: "NaiveBayesBase | None", owner: type | None = None) -> _Value:
-        if model is None:
-            return self  # type: ignore[return-value]
-        fit = model._fit
-        if self._name not in fit.attributes:
-            value = self._derive(fit)
-            for array in value if isinstance(value, list) else [value]:
-                if isinstance(array, np.ndarray):
-                    read_only(array)
-            fit.attributes[self._name] = value
-        return fit.attributes[self._name]  # type: ignore[no-any-return]
-
-    def __set__(self, model: object, value: object) -> None:
-        raise AttributeError(f"{self._name} follows from the fit: change a parameter, and fit again")
 
 
 class NaiveBayesBase(Classifier):
@@ -131,11 +64,16 @@ class NaiveBayesBase(Classifier):
         """Whether `_tabulate` could have given these tables."""
         raise NotImplementedError
 
-    def fit(self, X: object, y: object, sample_weight: object = None) -> Self:
-        """Learn from the rows X, of the classes y, in one pass. A weight counts a row that many times."""
+    def fit(self, X: object, y: object = None, sample_weight: object = None) -> Self:
+        """Learn from the rows X, of the classes y, in one pass. A weight counts a row that many times.
+
+        X may also be `Batches`, an iterator of batches, or a Dask collection. A batch may hold its own y.
+        """
         return self._learn(X, y, sample_weight, None, None)
 
-    def partial_fit(self, X: object, y: object, classes: object = None, sample_weight: object = None) -> Self:
+    def partial_fit(
+        self, X: object, y: object = None, classes: object = None, sample_weight: object = None
+    ) -> Self:
         """Learn from more rows. The model is the one that `fit` gives for all the rows so far.
 
         A class is added when it first comes. Once `classes` has listed them, any other is an error.
@@ -143,7 +81,7 @@ class NaiveBayesBase(Classifier):
         return self._learn(X, y, sample_weight, vars(self).get("_compiled"), classes)
 
     def _learn(self, X: object, y: object, weights: object, earlier: Fit | None, classes: object) -> Self:
-        source = as_source(_as_rows(X), y, weights, read=self._read)
+        source = as_source(as_rows(X), y, weights, read=self._read, once=True)
         names = source.names
         if earlier is not None:
             self._check_columns(source.columns, names)
@@ -239,7 +177,7 @@ class NaiveBayesBase(Classifier):
 
     def _answer(self, X: object, answer: int) -> Array:
         self._check_fitted()
-        rows = self._read(X := _as_rows(X))
+        rows = self._read(X := as_rows(X))
         self._check_columns(rows.shape[1], column_names(X))
         return self._score(rows, answer, "X")
 
@@ -318,14 +256,9 @@ class NaiveBayesBase(Classifier):
         tally, names = restored_tally(saved.get("tally")), self._names()
         if not self._suits(tally.tables, columns) or (names is not None and len(names) != columns):
             raise ValueError(f"the state is not that of a {type(self).__name__} of {columns} columns")
-        options = self._options(type(self)().get_params() | options, columns, names)
+        options = self._options(defaultdict(lambda: None, options), columns, names)
         self.classes_ = tally.classes.copy()
         return Fit(type(self), tally, options, bool(saved.get("closed")))
-
-
-def _as_rows(X: object) -> object:
-    """A mapping of columns is a table."""
-    return as_columns(X, "X") if isinstance(X, Mapping) and not is_sparse(X) else X
 
 
 def _plain(cell: Any) -> Any:

@@ -38,7 +38,7 @@ class Labelled:
     def moments(self, columns: View, omit: bool) -> Floats:
         """The summary of each column in each class."""
         size = len(self.classes)
-        check_table_size(size, columns.columns, "columns")
+        check_table_size("gaussian", size, columns.columns, "columns")
         encoding = ColumnEncoding(self.codes, "y", 2 * size)
         by_code = gather(encoding, columns, self.weights, omit, False)[:, : columns.columns]
         (found,), positions = encoding.keys, encoding.positions
@@ -51,13 +51,13 @@ class Labelled:
     def sums(self, rows: Rows, rule: Rule, threshold: float | None = None) -> Floats:
         """The weighted sum of each column in each class, or of its being above the threshold."""
         columns = rows.shape[1]
-        check_table_size(len(self.classes), columns, "columns")
+        check_table_size("multinomial", len(self.classes), columns, "columns")
         stride = columns if isinstance(rows, SparseRows) else -(-columns // lanes) * lanes
         return self._count(rows, columns, stride, rule, threshold, None)
 
     def category_weights(self, rows: Array, sizes: Array, rule: Rule) -> list[Floats]:
         """For each column, the weight of the codes from 0 up to its size, in each class."""
-        check_table_size(len(self.classes), sizes.sum(), "categories")
+        check_table_size("categorical", len(self.classes), sizes.sum(), "categories")
         starts = np.append(0, sizes.cumsum()).astype(np.int64)
         table = self._count(rows, starts[-1], starts[-1], rule, None, starts)
         return [table[:, first:stop] for first, stop in pairwise(starts.tolist())]
@@ -68,7 +68,7 @@ class Labelled:
         size = len(self.classes)
         cells = int(rows.starts[-1]) if isinstance(rows, SparseRows) else rows.size
         # The split depends on the shape alone, so that sums have the same bits on any number of threads.
-        most = min(cells // max(_SHORTEST_PART, 16 * size * width), _MOST_PARTS)
+        most = min(cells // max(_SHORTEST_PART, 4 * size * width), _MOST_PARTS)
         parts = 1 << max(int(most).bit_length() - 1, 0)
 
         def count(cells: View | SparseRows) -> Floats | None:

@@ -8,18 +8,20 @@ from statkern._kernels.moments.states import read_view
 from statkern.input import Array, Floats, check_real, view_of
 from statkern.input.parameters import FINITE, NON_NEGATIVE, Rule, Values, as_values, as_vectors
 from statkern.moments.reads import HIGHEST
-from statkern.naive_bayes.base import Derived, Fit, NaiveBayesBase, Options, is_one_table
+from statkern.naive_bayes.base import NaiveBayesBase, is_one_table
 from statkern.naive_bayes.counting import Labelled
+from statkern.naive_bayes.fitted import Derived, Fit, Options
 from statkern.naive_bayes.laws import LINEAR, Terms, log_flag_chances, log_shares, lookup_terms
 from statkern.naive_bayes.rows import check_cells, dense_or_sparse_rows
-from statkern.naive_bayes.tally import MOST_TABLE_CELLS, ClassTable, check_table_size
+from statkern.naive_bayes.tally import MOST_CELLS, ClassTable, check_table_size
 
 # Sums of alpha over a table stay finite.
 ALPHA = Rule("be between 0 and 1e290", 0.0, 1e290)
 _LEAST_UNFORCED_ALPHA = 1e-10
+_MOST_CATEGORIES = MOST_CELLS["categorical"]
 _FLAG = Rule("be between 0 and 1 when binarize is None", 0.0, 1.0)
 _CATEGORY = Rule("be from 0 to 2**53", 0.0, 2.0**53)
-_SIZE = Rule(f"be a whole number from 1 to {MOST_TABLE_CELLS}", 1.0, MOST_TABLE_CELLS, whole=True)
+_SIZE = Rule(f"be a whole number from 1 to {_MOST_CATEGORIES}", 1.0, _MOST_CATEGORIES, whole=True)
 
 
 def _per_column(value: object, name: str, rule: Rule, columns: int) -> Values:
@@ -47,7 +49,12 @@ def _discrete_options(params: Options, columns: int) -> Options:
         prior = as_vectors(prior, "class_prior", ALPHA)
         if prior.ndim != 1 or not prior.any():
             raise ValueError("class_prior must be 1-D, with a positive sum")
-    return {"alpha": alpha, "fit_prior": _flag(params, "fit_prior"), "class_prior": prior}
+    return {
+        "alpha": alpha,
+        "force_alpha": True,
+        "fit_prior": _flag(params, "fit_prior"),
+        "class_prior": prior,
+    }
 
 
 class DiscreteNB(NaiveBayesBase):
@@ -198,7 +205,7 @@ def _declared(fit: Fit) -> Array:
 
 def _category_counts(fit: Fit) -> list[Floats]:
     counts, least = [table.values for table in fit.tally.tables], _declared(fit).tolist()
-    check_table_size(len(fit.tally.classes), sum(least), "min_categories")
+    check_table_size("categorical", len(fit.tally.classes), sum(least), "min_categories")
     return [
         table if table.shape[1] >= size else np.pad(table, [(0, 0), (0, size - table.shape[1])])
         for table, size in zip(counts, least, strict=True)
@@ -257,12 +264,14 @@ class CategoricalNB(DiscreteNB):
     @staticmethod
     def _tabulate(options: Options, part: Labelled) -> list[ClassTable]:
         highest = np.atleast_1d(read_view(view_of(part.rows), part.weights, False, HIGHEST, 0, False))
-        if not (np.abs(highest) < MOST_TABLE_CELLS).all():
+        if not (np.abs(highest) < _MOST_CATEGORIES).all():
             check_cells(part.rows, "X", _CATEGORY)
         # A part whose rows all have weight 0 has no highest code.
         sizes = np.floor(np.fmax(highest, -1)) + 1
         needed = np.maximum(sizes, 0 if options["min_categories"] is None else options["min_categories"])
-        check_table_size(len(part.classes), needed.sum(), "categories (NaiveBayes takes any labels)")
+        check_table_size(
+            "categorical", len(part.classes), needed.sum(), "categories (NaiveBayes takes any labels)"
+        )
         counts = part.category_weights(part.rows, sizes.astype(np.int64), _CATEGORY)
         return [ClassTable("categorical", table, np.arange(table.shape[1])) for table in counts]
 

@@ -5,16 +5,16 @@ from typing import Any, cast
 
 import numpy as np
 
-from statkern.input import Array, as_array, as_matrix
+from statkern.input import Array, as_array, as_matrix, encode_labels
 from statkern.input.arrays import as_numbers
 from statkern.input.blocks import float_blocks
 from statkern.input.columns import Columns
 from statkern.input.families import family_of_column
-from statkern.input.levels import is_present
+from statkern.input.levels import Levels, is_present
 from statkern.input.numeric import Numbers, is_masked_array
 from statkern.input.parameters import FINITE, NON_NEGATIVE, Rule
 from statkern.input.tables import Column, Table, import_pyarrow, is_arrow, is_categorical, take_apart
-from statkern.naive_bayes.rows import check_cells, is_sparse
+from statkern.naive_bayes.rows import as_rows, check_cells, is_sparse
 
 RULES = {
     "gaussian": FINITE._replace(allow_missing=True),
@@ -29,7 +29,7 @@ class Frame:
     """Columns of any types. Nothing is converted until it is asked for."""
 
     def __init__(self, X: object, name: str = "X") -> None:
-        table = None if isinstance(X, list | tuple | np.ndarray) else take_apart(X, name)
+        table = None if isinstance(X, list | tuple | np.ndarray) else take_apart(as_rows(X), name)
         self._array: Array | None = None
         if not isinstance(table, Table):
             self._array = array = _as_any_matrix(X, name)
@@ -69,6 +69,11 @@ class Frame:
 
     def check(self, index: int, kind: str) -> None:
         check_cells(cast(Array, Columns([self.numbers(index)], 1)), self.title(index), RULES[kind])
+
+    def labels(self, index: int) -> tuple[Levels, Array]:
+        """The sorted labels that occur, and each row's position among them; -1 where it is missing."""
+        alone = Table([0], [self.column(index)], self.shape[0])
+        return encode_labels(alone, self.title(index), allow_missing=True)
 
     def flags(self, index: int) -> Array:
         """1 where a number is positive, else 0; -1 where it is missing."""

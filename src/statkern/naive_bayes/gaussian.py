@@ -7,8 +7,9 @@ import numpy as np
 from statkern.input import Floats, check_finite, check_real, view_of
 from statkern.input.parameters import FINITE, Rule, as_simplex
 from statkern.moments.reads import field
-from statkern.naive_bayes.base import Derived, Fit, NaiveBayesBase, Options, is_one_table
+from statkern.naive_bayes.base import NaiveBayesBase, is_one_table
 from statkern.naive_bayes.counting import Labelled
+from statkern.naive_bayes.fitted import Derived, Fit, Options
 from statkern.naive_bayes.laws import Normals, Terms
 from statkern.naive_bayes.tally import ClassTable
 

@@ -1,23 +1,23 @@
 """Naive Bayes for a table whose columns are of several kinds, and may have gaps."""
 
-import math
-from collections.abc import Callable, Mapping
-from functools import partial
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from statkern.input import Array, Floats, check_choice, check_real, encode_labels, find_labels, view_of
-from statkern.input.levels import Levels, family_of, object_array
+from statkern.input import Array, Floats, check_choice, check_real, view_of
+from statkern.input.levels import object_array
 from statkern.input.numeric import Numbers
 from statkern.input.tables import Table
 from statkern.moments.reads import field
-from statkern.naive_bayes.base import Derived, Fit, NaiveBayesBase, Options
+from statkern.naive_bayes.base import NaiveBayesBase
 from statkern.naive_bayes.counting import Labelled
 from statkern.naive_bayes.discrete import ALPHA
+from statkern.naive_bayes.fitted import Derived, Fit, Options
 from statkern.naive_bayes.frames import CODE, RULES, Frame, side_by_side
 from statkern.naive_bayes.gaussian import all_finite, gaussian_options
 from statkern.naive_bayes.laws import LINEAR, Normals, Terms, log_shares, lookup_terms
+from statkern.naive_bayes.readers import levels_of, reader_of
 from statkern.naive_bayes.tally import KINDS, ClassTable
 
 
@@ -52,9 +52,7 @@ def _tabulate_labels(part: Labelled, kind: str, index: int) -> ClassTable:
     if kind == "bernoulli":
         levels, codes = np.arange(2), frame.flags(index)
     else:
-        levels, codes = encode_labels(
-            Table([0], [frame.column(index)], frame.shape[0]), frame.title(index), allow_missing=True
-        )
+        levels, codes = frame.labels(index)
     (counts,) = part.category_weights(codes[:, None], np.array([len(levels)]), CODE)
     exists = counts.any(0) | (kind == "bernoulli")
     return ClassTable(kind, counts.compress(exists, 1), levels[exists])
@@ -64,46 +62,13 @@ def _layout(fit: Fit) -> tuple[list[int], list[int], list[int]]:
     """The Gaussian columns, the counts, and the rest, which are looked up. The kernel takes them so."""
     groups: tuple[list[int], list[int], list[int]] = [], [], []
     for index, table in enumerate(fit.tally.tables):
-        group = 2 if _levels(table) is not None else 0 if table.kind == "gaussian" else 1
+        group = 2 if levels_of(table) is not None else 0 if table.kind == "gaussian" else 1
         groups[group].append(index)
     return groups
 
 
-def _levels(table: ClassTable) -> Levels | None:
-    # A column that never had a value has no known type, and whatever it holds later is unseen.
-    return np.empty(0) if table.kind == "gaussian" and table.is_empty else table.levels
-
-
 def _joined(fit: Fit, indices: list[int]) -> Floats:
     return np.concatenate([fit.tally.tables[index].values for index in indices], 1)
-
-
-def _number(cell: Any) -> Any:
-    return math.nan if cell is None else float(cell) if type(cell) is np.float32 else cell
-
-
-def _flag_code(cell: Any) -> int | None:
-    if cell is None or (isinstance(cell, float) and math.isnan(cell)):
-        return -1
-    return (
-        int(cell > 0) if isinstance(cell, int) or (isinstance(cell, float) and math.isfinite(cell)) else None
-    )
-
-
-def _label_code(codes: dict[Any, int], plain: tuple[type, ...], cell: Any) -> int | None:
-    if isinstance(cell, plain):
-        return codes.get(cell, -1)
-    return -1 if cell is None or (isinstance(cell, float) and math.isnan(cell)) else None
-
-
-def _cell_reader(table: ClassTable) -> Callable[[Any], Any]:
-    """Turns a plain Python value into the kernel's number. Any other becomes something that it declines."""
-    if (levels := _levels(table)) is None:
-        return _number
-    if table.kind == "bernoulli":
-        return _flag_code
-    plain = {"text": (str,), "numbers": (int, float)}.get(family_of(levels) or "", ())
-    return partial(_label_code, {level: code for code, level in enumerate(levels.tolist())}, plain)
 
 
 class NaiveBayes(NaiveBayesBase):
@@ -142,9 +107,7 @@ class NaiveBayes(NaiveBayesBase):
     )
     _groups = Derived(_layout)
     _readers = Derived(
-        lambda fit: [
-            (index, _cell_reader(fit.tally.tables[index])) for part in _layout(fit) for index in part
-        ]
+        lambda fit: [(index, reader_of(fit.tally.tables[index])) for part in _layout(fit) for index in part]
     )
 
     def __init__(
@@ -203,19 +166,12 @@ class NaiveBayes(NaiveBayesBase):
 
     def _matrix(self, frame: Frame) -> Array:
         """The columns as numbers and codes, in the kernel's order."""
-        gaussian, counted, labelled = self._groups
+        gaussian, counted, _ = self._groups
         if len(gaussian) == frame.shape[1]:
             return frame.matrix(gaussian)
         numbers = [frame.numbers(index) for index in gaussian + counted]
-        return side_by_side(numbers + [Numbers(self._codes(frame, index)) for index in labelled])
-
-    def _codes(self, frame: Frame, index: int) -> Array:
-        kind, _, levels = self._compiled.tally.tables[index]
-        if kind == "bernoulli":
-            return frame.flags(index)
-        if levels is None:
-            return np.broadcast_to(np.int8(-1), frame.shape[0])
-        return find_labels(Table([0], [frame.column(index)], frame.shape[0]), frame.title(index), levels)
+        codes = [Numbers(reader.column(frame, index)) for index, reader in self._readers[len(numbers) :]]
+        return side_by_side(numbers + codes)
 
     def _try(self, rows: Frame, answer: int) -> Array | None:
         result = self._compiled.scorer.answer(answer, view_of(self._matrix(rows)))
@@ -227,7 +183,7 @@ class NaiveBayes(NaiveBayesBase):
     def _answer_one(self, row: Any, answer: int) -> Any:
         readers = self._readers
         cells = row if type(row) in (list, tuple) and len(row) == len(readers) else self._cells(row)
-        numbers = [read(cells[index]) for index, read in readers]
+        numbers = [reader.cell(cells[index]) for index, reader in readers]
         result = self._compiled.evidence.answer_one(numbers, answer)
         return self._score(self._one_row(cells), answer, "row")[0] if result is None else result
 

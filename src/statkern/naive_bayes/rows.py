@@ -1,13 +1,14 @@
 """Dense and sparse rows as the kernels take them, and the reason when a kernel refuses them."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from statkern.input import Array, View, as_array, as_matrix, view_of
 from statkern.input.checks import refuse_value
+from statkern.input.label_columns import as_columns
 from statkern.input.parameters import FINITE, Rule, check_rule
 
 _MOST_SPARSE_COLUMNS = 2**31 - 1
@@ -54,12 +55,17 @@ class SparseRows:
 Rows: TypeAlias = Array | SparseRows
 
 
+def as_rows(X: object) -> object:
+    """A mapping of columns is a table."""
+    return as_columns(X, "X") if isinstance(X, Mapping) and not is_sparse(X) else X
+
+
 def dense_rows(X: object) -> Array:
-    return as_matrix(X, "X")
+    return as_matrix(as_rows(X), "X")
 
 
 def dense_or_sparse_rows(X: object) -> Rows:
-    return SparseRows(X) if is_sparse(X) else as_matrix(X, "X")
+    return SparseRows(X) if is_sparse(X) else dense_rows(X)
 
 
 def kernel_rows(rows: Rows) -> View | SparseRows:

@@ -11,7 +11,8 @@ from statkern.input.levels import Levels, Positions, sort_levels
 from statkern.moments.reads import field, restored_summaries, saved_summaries
 
 KINDS = ("gaussian", "multinomial", "bernoulli", "categorical")
-MOST_TABLE_CELLS = 1 << 27
+# Classes by columns, or by categories: a few gigabytes at the most.
+MOST_CELLS = {"gaussian": 1 << 24, "multinomial": 1 << 28, "bernoulli": 1 << 28, "categorical": 1 << 25}
 
 
 class ClassTable(NamedTuple):
@@ -34,10 +35,10 @@ class ClassTally(NamedTuple):
     tables: list[ClassTable]
 
 
-def check_table_size(classes: int, width: float, what: str) -> None:
-    if classes * width > MOST_TABLE_CELLS:
+def check_table_size(kind: str, classes: int, width: float, what: str) -> None:
+    if classes * width > MOST_CELLS[kind]:
         raise ValueError(
-            f"{classes} classes by {width:.0f} {what} are more than the {MOST_TABLE_CELLS} cells "
+            f"{classes} classes by {width:.0f} {what} are more than the {MOST_CELLS[kind]} cells "
             "that a table may have"
         )
 
@@ -55,7 +56,7 @@ def with_classes(tally: ClassTally, classes: Levels, positions: Positions) -> Cl
     """The same tally over more classes, among which its own have these positions."""
     size = len(classes)
     for table in tally.tables:
-        check_table_size(size, table.values.shape[1], "columns or categories")
+        check_table_size(table.kind, size, table.values.shape[1], "columns or categories")
     tables = [table._replace(values=_placed(table.values, positions, size)) for table in tally.tables]
     return ClassTally(classes, _placed(tally.weights, positions, size), tables)
 
@@ -73,7 +74,7 @@ def _merge_tables(first: ClassTable, second: ClassTable, name: str) -> ClassTabl
     if first.levels is None or second.levels is None:
         return first._replace(values=first.values + second.values)
     levels, ours, theirs = merge_labels(first.levels, second.levels, name)
-    check_table_size(len(first.values), len(levels), f"categories in {name}")
+    check_table_size(first.kind, len(first.values), len(levels), f"categories in {name}")
     counts = _placed(first.values, ours, len(levels), 1) + _placed(second.values, theirs, len(levels), 1)
     return ClassTable(first.kind, counts, levels)
 
