@@ -1,9 +1,11 @@
 from typing import Any
 
 import numpy as np
+from typing_extensions import disjoint_base
 
 from statkern.input import Array, Floats
 
+@disjoint_base
 class Bandit:
     @property
     def _prior(self) -> Floats: ...
