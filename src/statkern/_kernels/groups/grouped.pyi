@@ -3,9 +3,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from typing_extensions import disjoint_base
 
 from statkern._kernels.input.loader import View
 
+@disjoint_base
 class GroupSums:
     def __init__(
         self,

@@ -2,9 +2,11 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from typing_extensions import disjoint_base
 
 _Form: TypeAlias = Literal["signed", "unsigned", "bits", "fixed text", "offset text", "view text"]
 
+@disjoint_base
 class Encoder:
     @staticmethod
     def of_column(

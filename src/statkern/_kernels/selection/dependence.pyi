@@ -2,6 +2,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from typing_extensions import disjoint_base
 
 def table_beyond_chance(
     counts: NDArray[np.int64], row_totals: NDArray[np.int64], column_totals: NDArray[np.int64]
@@ -21,6 +22,7 @@ def label_columns(
     too_many: NDArray[np.bool],
 ) -> None: ...
 
+@disjoint_base
 class Partner:
     def __init__(
         self, codes: NDArray[np.int32], order: NDArray[np.int32], room: NDArray[np.int64]
