@@ -159,6 +159,12 @@ def test_batches_that_lack_classes_give_the_fit_of_the_whole(make):
     assert_same_model(make().fit(*batches), make().fit(X, y, weights), X)
 
 
+def test_progress_hears_of_each_batch():
+    events = []
+    stk.GaussianNB().fit(iter([(X, y)] * 2), progress=events.append)
+    assert [event.done for event in events] == [0, 1, 2]
+
+
 @each_sparse_model
 def test_sparse_batches(make):
     rows = sparse.csr_array(X)

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from statkern.estimator.sources import as_source
+from statkern.estimator.sources import Source, as_source
 from statkern.estimator.supervised import Classifier, encode_classes
 from statkern.input import Array, Floats, as_array, check_integer, column_names, find_labels, merge_labels
 from statkern.input.label_columns import as_columns
@@ -28,6 +28,7 @@ from statkern.naive_bayes.tally import (
     saved_tally,
     with_classes,
 )
+from statkern.parts.progress import ProgressOption, Reporter
 
 
 class NaiveBayesBase(Classifier):
@@ -64,12 +65,17 @@ class NaiveBayesBase(Classifier):
         """Whether `_tabulate` could have given these tables."""
         raise NotImplementedError
 
-    def fit(self, X: object, y: object = None, sample_weight: object = None) -> Self:
+    def fit(
+        self, X: object, y: object = None, sample_weight: object = None, *, progress: ProgressOption = False
+    ) -> Self:
         """Learn from the rows X, of the classes y, in one pass. A weight counts a row that many times.
 
         X may also be `Batches`, an iterator of batches, or a Dask collection. A batch may hold its own y.
+        `progress` is True for a bar, or a function that hears of each part.
         """
-        return self._learn(X, y, sample_weight, None, None)
+        with Reporter(type(self).__name__, progress) as reporter:
+            source = as_source(as_rows(X), y, sample_weight, read=self._read, reporter=reporter, once=True)
+            return self._learn(source, None, None)
 
     def partial_fit(
         self, X: object, y: object = None, classes: object = None, sample_weight: object = None
@@ -78,10 +84,10 @@ class NaiveBayesBase(Classifier):
 
         A class is added when it first comes. Once `classes` has listed them, any other is an error.
         """
-        return self._learn(X, y, sample_weight, vars(self).get("_compiled"), classes)
+        source = as_source(as_rows(X), y, sample_weight, read=self._read, once=True)
+        return self._learn(source, vars(self).get("_compiled"), classes)
 
-    def _learn(self, X: object, y: object, weights: object, earlier: Fit | None, classes: object) -> Self:
-        source = as_source(as_rows(X), y, weights, read=self._read, once=True)
+    def _learn(self, source: Source, earlier: Fit | None, classes: object) -> Self:
         names = source.names
         if earlier is not None:
             self._check_columns(source.columns, names)
