@@ -39,6 +39,14 @@ def test_the_sample_holds_small_far_clusters_and_no_weightless_rows(monkeypatch,
     np.testing.assert_allclose(np.sort(model.cluster_centers_[:, 0]) / scale, [-1e4, 0, 1e4], atol=1)
 
 
+def test_iterations_on_the_sample_spare_passes(monkeypatch):
+    monkeypatch.setattr(seeding, "_SAMPLE_VALUES", 20_000)
+    X = blobs(30_000, 2)
+    after_one_pass = fit_in_parts(stk.KMeans(10, max_iter=1, random_state=0), X)
+    converged = stk.KMeans(10, init=after_one_pass.cluster_centers_, tol=0).fit(X)
+    assert after_one_pass.inertia_ < 1.01 * converged.inertia_
+
+
 @pytest.mark.parametrize("init", ["k-means++", "random"])
 def test_few_rows_in_parts_are_all_sampled(init):
     X, model = np.arange(8.0)[:, None], stk.KMeans(8, init=init, random_state=0)

@@ -180,13 +180,16 @@ class KMeans(Clusterer, Transformer):
             return
         random = seeding.as_random_state(self.random_state)
         sample = seeding.starting_rows(lloyd, clusters, random)
+        # Iterations on a sample in memory spare many passes over all rows.
+        rehearsal = sample.in_memory() if len(sample.rows) < lloyd.census.counted else None
         for _ in range(starts):
             if callable(init):
                 start = init(np.asarray(sample.rows), clusters, random_state=random)
                 yield _as_centres(start, "the result of init", clusters, columns).copy()
             else:
                 choose = seeding.random_seeds if init == "random" else seeding.greedy_seeds
-                yield sample.points(choose(sample, clusters, random))
+                seeds = sample.points(choose(sample, clusters, random))
+                yield seeds if rehearsal is None else rehearsal.run(seeds, max_iter=200, tol=1e-4).centres
 
     def _centres(self) -> Floats:
         """The centres as they are now: users may edit or replace them."""

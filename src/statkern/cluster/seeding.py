@@ -11,7 +11,7 @@ from statkern._kernels.cluster.direct import residuals
 from statkern._kernels.cluster.seeding import choose_seeds
 from statkern.cluster.lloyd import Lloyd, Spread, rounded
 from statkern.cluster.passes import Census, float_weights, take_census, weight_scale, windows
-from statkern.estimator.sources import ArraySource, Part, finite_matrix
+from statkern.estimator.sources import ArraySource, Part, as_source, finite_matrix
 from statkern.input import Array, Floats, as_rng, check_integer, view_of
 
 if TYPE_CHECKING:
@@ -48,6 +48,9 @@ class Sample(NamedTuple):
 
     def points(self, indices: Array) -> Floats:
         return np.array(self.rows[indices], np.float64, order="C")
+
+    def in_memory(self) -> Lloyd:
+        return Lloyd(as_source(self.rows, None, self.weights))
 
 
 def greedy_seeds(
