@@ -115,6 +115,20 @@ def test_seeding(race, rows, columns, clusters, target):
     )
 
 
+def test_dask(race):
+    import dask.array
+    import dask_ml.cluster
+
+    data = blobs(200_000, 16)
+    chunked = dask.array.from_array(data, chunks=(50_000, -1))
+
+    def fit(package):
+        return lambda: package.KMeans(16, max_iter=20, random_state=0).fit(chunked).cluster_centers_
+
+    work, peers = "k-means with seeding, Dask array of 2e5 x 16, k 16", {"dask-ml": fit(dask_ml.cluster)}
+    race(work, fit(stk), peers, about_as_tight(data, 0.05), target=3, rounds=1)
+
+
 def test_prediction(race):
     data = blobs(200_000, 16)
     ours, theirs = (package.KMeans(8, random_state=0).fit(data[:1000]) for package in (stk, sklearn))

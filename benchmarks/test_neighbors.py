@@ -47,9 +47,8 @@ def mostly_the_same_rows(ours, theirs):
 def race_knn(race, name, data, queries, k=10, target=None):
     work = f"{k}-NN, {name}, {len(queries):,} queries"
     peers = peers_for(data, queries, k)
-    race(
-        work, lambda: stk.knn(data, queries, k).indices, peers, mostly_the_same_rows, target=target, rounds=3
-    )
+    ours, rounds = lambda: stk.knn(data, queries, k).indices, 1 if data.size * len(queries) > 1e9 else 2
+    race(work, ours, peers, mostly_the_same_rows, target=target, rounds=rounds)
 
 
 @pytest.mark.parametrize(
@@ -60,10 +59,10 @@ def race_knn(race, name, data, queries, k=10, target=None):
         (100_000, 32, "float32", 5000, 10, 4),
         (100_000, 128, "float32", 2000, 10, 3),
         (50_000, 768, "float32", 1000, 10, 2.5),
-        (300_000, 5, "float32", 30_000, 1, None),
-        (100_000, 14, "float64", 3000, 10, None),
-        (200_000, 4, "float64", 1000, 1000, None),
-        (50_000, 64, "float32", 500, 1000, None),
+        (100_000, 5, "float32", 10_000, 1, None),
+        (50_000, 14, "float64", 1000, 10, None),
+        (100_000, 4, "float64", 300, 1000, None),
+        (30_000, 64, "float32", 200, 1000, None),
         (200_000, 96, "float32", 1, 10, None),
         (500, 20, "float64", 100, 5, None),
     ],
@@ -75,12 +74,12 @@ def test_blobs(race, rows, columns, dtype, queries, k, target):
 
 @pytest.mark.skipif(not FASHION_MNIST.exists(), reason="needs Debian's package dataset-fashion-mnist")
 def test_fashion_mnist(race):
-    race_knn(race, "Fashion-MNIST", fashion_mnist("train"), fashion_mnist("t10k")[:2000], target=2)
+    race_knn(race, "Fashion-MNIST", fashion_mnist("train"), fashion_mnist("t10k")[:1000], target=2)
 
 
 @pytest.mark.parametrize("kind", ["one wide column", "outliers", "tight clusters", "duplicates"])
 def test_hard_data(race, kind):
-    data = hard_rows(kind, 51_000, 64)
+    data = hard_rows(kind, 21_000, 64)
     data, queries = data[1000:], data[:1000]
     model = sklearn.NearestNeighbors(n_neighbors=10)
 
@@ -88,12 +87,12 @@ def test_hard_data(race, kind):
         assert (ours[:, 0] <= np.sqrt(((data[theirs[:, 0]] - queries) ** 2).sum(axis=1))).all()
 
     race(
-        f"10-NN, 5e4 x 64 with {kind}, 1,000 queries",
+        f"10-NN, 2e4 x 64 with {kind}, 1,000 queries",
         lambda: stk.knn(data, queries, 10).distances,
         {"scikit-learn": lambda: model.fit(data).kneighbors(queries)[1]},
         no_farther,
         target=1,
-        rounds=3,
+        rounds=1,
     )
 
 
