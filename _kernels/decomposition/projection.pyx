@@ -25,7 +25,8 @@ cdef enum:
     MOST_DEPTH = 128   # inputs multiplied at once
     MOST_WIDTH = 384   # outputs of a task
     MOST_HEIGHT = 128
-    TASK_PRODUCTS = 1 << 20
+    FEWEST_TASK_PRODUCTS = 1 << 20
+    MOST_TASK_PRODUCTS = 1 << 26
 
 cdef struct Job:
     const Matrix* rows
@@ -196,11 +197,11 @@ def project(View rows not None, centre, View factors not None, offset, cnp.ndarr
                        cnp.PyArray_TYPE(out) == cnp.NPY_FLOAT, True)
     # Tall blocks pay where the factors outgrow the cache, and where columns lie apart.
     if rows.matrix.by_columns or inputs * width > 1 << 16:
-        job.height = MOST_HEIGHT
-    job.task_rows = round_up(max(ceil_div(TASK_PRODUCTS, inputs * width), min(rows.matrix.rows // 16, 1024)),
-                             job.height)
-    if inputs * width > 1 << 18:
-        job.task_rows = job.height
+        job.height = min(round_up(rows.matrix.rows // 4 + 1, 8), MOST_HEIGHT)
+    # Long tasks keep threads from waiting on one huge page of the output while it is cleared.
+    cdef int64_t products = rows.matrix.rows * inputs * width // 16
+    products = min(max(products, FEWEST_TASK_PRODUCTS), MOST_TASK_PRODUCTS)
+    job.task_rows = round_up(ceil_div(products, inputs * width), job.height)
     try:
         with nogil:
             pack_panels(&factors.matrix, panels)

@@ -90,9 +90,19 @@ def test_matches_scikit_learn(shape, wanted, solver):
     assert_allclose(ours.score_samples(X), theirs.score_samples(X), 1e-10)
 
 
-def test_a_few_components_of_a_large_matrix():
-    X = np.pad(sample(1001, 9), [(0, 0), (0, 991)])
-    assert_same_fit(stk.PCA(3).fit(X), sklearn.decomposition.PCA(3, svd_solver="covariance_eigh").fit(X))
+@pytest.mark.parametrize("shape", [(90, 40), (40, 90)])
+@pytest.mark.parametrize("dominance", [1, 1e3])
+def test_a_few_components_of_a_large_matrix(monkeypatch, shape, dominance):
+    monkeypatch.setattr("statkern.decomposition.spectrum._LARGE_MATRIX", 40)
+    X = sample(*shape)
+    X[:, 0] *= dominance**2
+    ours, theirs = stk.PCA(3).fit(X), sklearn.decomposition.PCA(3, svd_solver="full").fit(X)
+    assert_allclose(ours.components_, theirs.components_, atol=1e-9)
+    assert_allclose(
+        [*ours.singular_values_, ours.noise_variance_],
+        [*theirs.singular_values_, theirs.noise_variance_],
+        1e-9,
+    )
 
 
 @pytest.mark.parametrize("shape", [TALL, WIDE, (150, 70)])
@@ -204,6 +214,13 @@ def test_the_first_bad_value_is_named(shape, bad):
 def test_bad_parameters_are_named(name, value):
     with pytest.raises((TypeError, ValueError), match=name):
         stk.PCA(**{name: value}).fit(sample(*WIDE))
+
+
+@pytest.mark.parametrize("shape", [TALL, WIDE])
+def test_a_saved_model_goes_on(shape, tmp_path):
+    X = sample(*shape)
+    stk.save(stk.PCA(3).partial_fit(X[:6]), tmp_path / "pca.npz")
+    assert_same_fit(stk.load(tmp_path / "pca.npz").partial_fit(X[6:]), stk.PCA(3).fit(X))
 
 
 def test_a_damaged_state_is_refused():

@@ -53,6 +53,7 @@ def test_sizes_around_each_boundary(shape):
             assert_array_equal(stk.rank(x, method, nan_policy="omit"), expected)
 
 
+@pytest.mark.any_tier
 def test_long_columns_on_any_thread_count():
     x = np.random.default_rng(0).permutation(2_200_000).reshape(2, -1).T // 3
     assert_same_bits_on_any_thread_count(lambda: stk.rank(x))
