@@ -4,6 +4,7 @@ cdef enum:
     SERIES_VECTORS = 256
     SERIES_BLOCK = SERIES_VECTORS * LANES
     BLOCKS_PER_POLL = 64
+    BLOCKS_PER_GROUP = 16
     PREFETCH_VALUES = 256
 
 cdef struct Run:
@@ -126,6 +127,9 @@ cdef void summarise_series(const Matrix* matrix, int64_t column, const Matrix* w
     cdef double unit
     cdef Frame frame
     cdef Sums sums
+    # Merging blocks in groups shortens the chain of roundings that a large early value lengthens.
+    cdef Summary group
+    group.count = 0
     reset(&frame)
     while row < stop:
         run.count = min(stop - row, SERIES_BLOCK)
@@ -141,7 +145,10 @@ cdef void summarise_series(const Matrix* matrix, int64_t column, const Matrix* w
         if wide and move_origin(&frame, &sums):
             continue
         row += run.count
-        take_block(total, &sums, &frame, unit, row == stop)
+        take_block(&group, &sums, &frame, unit, row == stop)
+        if row == stop or (row - first_row) % (BLOCKS_PER_GROUP * SERIES_BLOCK) == 0:
+            merge_summary(total, &group)
+            group.count = 0
         if told_to_stop(row - first_row):
             return
 
