@@ -2,8 +2,9 @@
 # A tally is the weighted sum of log densities, then the masses, the first moments and the second moments.
 
 cdef enum:
+    FEWEST_TALLIES = 8
     MOST_TALLIES = 64
-    TALLY_BUDGET = 1 << 21  # values in all tallies, unless there are only two
+    TALLY_BUDGET = 1 << 21  # values in all tallies, unless that leaves too few to share out
     LEAST_TASK_WORK = 1 << 20
     MOST_TASK_WORK = 1 << 27
 
@@ -104,13 +105,13 @@ cdef int64_t task_rows_for(int64_t rows, int64_t tasks, int64_t row_work, int64_
 
 
 cdef int run_step(Step* job, double* out, int64_t values) except -1 nogil:
-    cdef int64_t columns = job.rows.columns, slots = min(max(TALLY_BUDGET // values, 2), MOST_TALLIES) & ~1
-    cdef int64_t tasks, slot, i
+    cdef int64_t slots = min(max(TALLY_BUDGET // values, FEWEST_TALLIES), MOST_TALLIES)
+    cdef int64_t columns = job.rows.columns, tasks, slot, i
     cdef Stage stage
     cdef Roll roll
     job.block_rows, job.tally_step = block_rows_for(job.mixture), round_up(values, 16)
     # A tally must take enough rows to be worth clearing and adding.
-    slots = min(slots, max(job.rows.rows // 512, 2))
+    slots = min(slots, max(job.rows.rows // 512, 2)) & ~1
     job.task_rows = task_rows_for(job.rows.rows, slots, density_work(job.mixture) + values, job.block_rows)
     tasks = ceil_div(job.rows.rows, job.task_rows)
     slots = min(slots, tasks)
