@@ -25,6 +25,11 @@ cdef int64_t block_rows_for(const Mixture* mixture) noexcept nogil:
     return rows
 
 
+cdef inline int64_t padded_step(int64_t columns) noexcept nogil:
+    """Whole cache lines, and an odd number of them in long rows, so that a strip spreads over the sets."""
+    return round_up(columns, 8) | 8 * (columns > 32)
+
+
 cdef inline double* take(double** scratch, int64_t values) noexcept nogil:
     scratch[0] += round_up(values, 8)
     return scratch[0] - round_up(values, 8)
@@ -39,7 +44,7 @@ cdef double* lay_out_stage(Stage* stage, const Mixture* mixture, int64_t rows,
     stage.shares = take(&scratch, (mixture.components + 1) * stage.step)
     stage.tops, stage.totals, stage.scores = take(&scratch, rows), take(&scratch, rows), take(&scratch, rows)
     stage.spare = take(&scratch, mixture.columns * TILE_ROWS)
-    stage.buffer = take(&scratch, mixture.columns * rows)
+    stage.buffer = take(&scratch, padded_step(mixture.columns) * rows)
     return scratch
 
 
@@ -48,13 +53,17 @@ cdef void load_stage(Stage* stage, const Mixture* mixture, const Matrix* matrix,
     cdef Block block = block_of(first_row, rows, 0, matrix.columns)
     cdef int64_t i, j
     stage.first_row, stage.rows = first_row, rows
+    stage.cells, stage.row_step = stage.buffer, padded_step(matrix.columns)
     if matrix.by_columns or matrix.columns <= NARROW:
         load_block(matrix, block, NULL, stage.across, 1, stage.step)
         if by_rows_too:
-            stage.cells, stage.row_step = stage.buffer, matrix.columns
-            copy_transposed(stage.across, stage.step, matrix.columns, rows, stage.buffer, matrix.columns)
+            copy_transposed(stage.across, stage.step, matrix.columns, rows, stage.buffer, stage.row_step)
     else:
-        stage.cells = load_rows(matrix, block, stage.buffer, &stage.row_step)
+        # Rows that many components will read are worth aligning.
+        if by_rows_too and mixture.components > 4:
+            load_block(matrix, block, NULL, stage.buffer, stage.row_step, 1)
+        else:
+            stage.cells = load_rows(matrix, block, stage.buffer, &stage.row_step)
         copy_transposed(stage.cells, stage.row_step, rows, matrix.columns, stage.across, stage.step)
     for i in range(rows, round_up(rows, TILE_ROWS)):
         for j in range(matrix.columns):

@@ -9,6 +9,7 @@ cdef extern from * nogil:
 cdef enum:
     BAND = 4  # whitened coordinates that are formed at once
 
+# Four sums for a tile of rows.
 cdef struct Band:
     f64v a[VECTORS]
     f64v b[VECTORS]
@@ -108,34 +109,60 @@ cdef inline void whiten(const double* cells, int64_t step, int64_t columns, cons
         j += BAND
 
 
-cdef inline void add_squares(const double* cells, int64_t step, int64_t columns, const double* mean,
-                             bint scaled, const double* factors, int vectors, f64v* squares) noexcept nogil:
-    # Odd and even columns have a sum each, which keeps enough additions in flight.
-    cdef f64v odd[VECTORS]
-    cdef int64_t j = 0
-    cdef int v
-    for v in range(vectors):
-        odd[v] = splat(0)
-    while True:
-        add_square(cells + j * step, mean[j], scaled, factors + j, vectors, squares)
-        if j + 1 < columns:
-            add_square(cells + (j + 1) * step, mean[j + 1], scaled, factors + j + 1, vectors, odd)
-        j += 2
-        if j >= columns:
-            break
-    for v in range(vectors):
-        squares[v] += odd[v]
+cdef inline f64v add_square(f64v x, const Mixture* mixture, int64_t at, bint scaled,
+                            f64v squares) noexcept nogil:
+    cdef f64v centred = x - mixture.means[at]
+    if scaled:
+        centred = centred * mixture.factors[at]
+    return mul_add(centred, centred, squares)
 
 
-cdef inline void add_square(const double* cells, double mean, bint scaled, const double* factor, int vectors,
-                            f64v* squares) noexcept nogil:
-    cdef f64v centred
+cdef inline void record(const Mixture* mixture, int64_t k, const f64v* squares, int vectors, double* logs,
+                        int64_t step, f64v* top) noexcept nogil:
+    cdef double half = -0.5 * mixture.factors[k] * mixture.factors[k] if mixture.form == SPHERICAL else -0.5
+    cdef f64v constant = splat(mixture.constants[k]), value
     cdef int v
     for v in range(vectors):
-        centred = load(cells + v * LANES) - mean
-        if scaled:
-            centred = centred * factor[0]
-        squares[v] = mul_add(centred, centred, squares[v])
+        # Overflow can give NaN, which this turns into no density.
+        value = maximum(mul_add(squares[v], splat(half), constant), splat(-INFINITY))
+        store(logs + k * step + v * LANES, value)
+        top[v] = maximum(top[v], value)
+
+
+cdef inline void record_group(const Mixture* mixture, int64_t k, bint four, bint scaled, const double* cells,
+                              int64_t cell_step, int vectors, double* logs, int64_t step,
+                              f64v* top) noexcept nogil:
+    """Two or four components without correlations share each load. The last one stands in for any beyond."""
+    cdef int64_t columns = mixture.columns, last = mixture.components - 1, j
+    cdef int64_t second = min(k + 1, last), third = min(k + 2, last), fourth = min(k + 3, last)
+    cdef Band sums
+    cdef f64v x
+    cdef int v
+    for v in range(vectors):
+        sums.a[v] = sums.b[v] = sums.c[v] = sums.d[v] = splat(0)
+    for j in range(columns):
+        for v in range(vectors):
+            x = load(cells + j * cell_step + v * LANES)
+            sums.a[v] = add_square(x, mixture, k * columns + j, scaled, sums.a[v])
+            sums.b[v] = add_square(x, mixture, second * columns + j, scaled, sums.b[v])
+            if four:
+                sums.c[v] = add_square(x, mixture, third * columns + j, scaled, sums.c[v])
+                sums.d[v] = add_square(x, mixture, fourth * columns + j, scaled, sums.d[v])
+    record(mixture, k, sums.a, vectors, logs, step, top)
+    record(mixture, second, sums.b, vectors, logs, step, top)
+    if four:
+        record(mixture, third, sums.c, vectors, logs, step, top)
+        record(mixture, fourth, sums.d, vectors, logs, step, top)
+
+
+cdef inline void record_groups(const Mixture* mixture, bint scaled, const double* cells, int64_t cell_step,
+                               int vectors, double* logs, int64_t step, f64v* top) noexcept nogil:
+    cdef int64_t k = 0
+    while k + 2 < mixture.components:
+        record_group(mixture, k, True, scaled, cells, cell_step, vectors, logs, step, top)
+        k += 4
+    if k < mixture.components:
+        record_group(mixture, k, False, scaled, cells, cell_step, vectors, logs, step, top)
 
 
 cdef inline bint log_densities(const Mixture* shared, const double* cells, int64_t step, int vectors,
@@ -146,9 +173,6 @@ cdef inline bint log_densities(const Mixture* shared, const double* cells, int64
     cdef int64_t factor_step = triangle_values(columns) if mixture.form == FULL else 0
     cdef f64v squares[VECTORS]
     cdef f64v top[VECTORS]
-    cdef f64v value
-    cdef const double* mean
-    cdef double half
     cdef bint finite = True
     cdef int v
     if mixture.form == WHITENED:
@@ -156,24 +180,17 @@ cdef inline bint log_densities(const Mixture* shared, const double* cells, int64
         cells, cell_step = spare, vectors * LANES
     for v in range(vectors):
         top[v] = splat(-INFINITY)
-    for k in range(mixture.components):
-        mean, half = mixture.means + k * columns, -0.5
-        for v in range(vectors):
-            squares[v] = splat(0)
-        if mixture.form == FULL or mixture.form == SHARED:
-            whiten(cells, step, columns, mean, mixture.factors + k * factor_step, vectors, squares, False,
-                   NULL)
-        elif mixture.form == DIAGONAL:
-            add_squares(cells, step, columns, mean, True, mixture.factors + k * columns, vectors, squares)
-        else:
-            add_squares(cells, cell_step, columns, mean, False, mean, vectors, squares)
-            if mixture.form == SPHERICAL:
-                half *= mixture.factors[k] * mixture.factors[k]
-        for v in range(vectors):
-            # Overflow can give NaN, which this turns into no density.
-            value = maximum(mul_add(squares[v], splat(half), splat(mixture.constants[k])), splat(-INFINITY))
-            store(logs + k * step + v * LANES, value)
-            top[v] = maximum(top[v], value)
+    if mixture.form == FULL or mixture.form == SHARED:
+        for k in range(mixture.components):
+            for v in range(vectors):
+                squares[v] = splat(0)
+            whiten(cells, step, columns, mixture.means + k * columns, mixture.factors + k * factor_step,
+                   vectors, squares, False, NULL)
+            record(&mixture, k, squares, vectors, logs, step, top)
+    elif mixture.form == DIAGONAL:
+        record_groups(&mixture, True, cells, step, vectors, logs, step, top)
+    else:
+        record_groups(&mixture, False, cells, cell_step, vectors, logs, step, top)
     for v in range(vectors):
         store(tops + v * LANES, top[v])
         finite &= all_lanes(less(splat(-INFINITY), top[v]))

@@ -108,9 +108,15 @@ class Passes:
         order: int,
         means: Floats,
         shares: Floats | None = None,
+        *,
+        slack: Floats | float = 0.0,
         seed: int | None = None,
     ) -> Estimates:
-        """One E and M step, with moments about `means`. `shares` are the components' last ones, if known."""
+        """One E and M step, with moments about `means`.
+
+        `shares` are the components' last ones, if known. No variance will be left below `slack`, so smaller
+        ones need not be resolved.
+        """
         expected = np.zeros(len(means)) if shares is None else shares
         for repeat in range(_MOST_REPEATS):
             taken = PRODUCTS if order == POOLED and not self._pooling_holds else order
@@ -118,9 +124,9 @@ class Passes:
             request = Request(density, taken, centres, expected * _NEGLIGIBLE, self.lloyd.scale, seed)
             with np.errstate(all="ignore"):
                 found, shifts = _estimates(request, self.source.reduce(partial(take_sums, request), iadd))
-                moved, most = shifts * shifts, _MOST_LOSS * found.variances
+                most = _MOST_LOSS * np.maximum(found.variances, slack)
                 sound = order == MEANS or bool(
-                    ((moved <= most) | (found.means == means)).all() and np.isfinite(most).all()
+                    ((shifts * shifts <= most) | (found.means == means)).all() and np.isfinite(most).all()
                 )
                 if taken == POOLED and (sound or repeat):
                     # Pooled products are about the mean of all rows, so they include the gaps between means.

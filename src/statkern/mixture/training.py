@@ -63,9 +63,8 @@ class Training:
         return start
 
     def update(self, current: Gaussians) -> tuple[Gaussians, float]:
-        found = self.passes.estimate(
-            self._density(current), _ORDERS[self.kind], current.means, current.weights
-        )
+        density, slack = self._density(current), self._floors if self.reg_covar is None else self.reg_covar
+        found = self.passes.estimate(density, _ORDERS[self.kind], current.means, current.weights, slack=slack)
         return self._gaussians(found), found.score
 
     @cached_property
