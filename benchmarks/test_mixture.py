@@ -43,12 +43,15 @@ def test_fit(race, kind, rows, columns, components, dtype, target):
     if dtype == "float32":  # or scikit-learn would work in float64
         start = {name: value for name, value in theirs.get_params().items() if isinstance(value, np.ndarray)}
         theirs.set_params(**{name: value.astype(dtype) for name, value in start.items()})
+    # A multiplication and an addition for each term of the E step, and as many for the M step.
+    terms = {"full": columns * (columns + 3) // 2, "diag": 2 * columns}.get(kind)
     race(
         f"{kind} mixture, {rows:,} x {columns} {dtype}, {components} components, 10 iterations",
         lambda: ours.fit(X).means_,
         {"scikit-learn": lambda: theirs.fit(X).means_},
         lambda a, b: agree(a, b, 1e-2 if dtype == "float32" else 1e-8),
         target=target,
+        cost=terms and ("float64", 10 * rows * components * 4 * terms),
         rounds=3,
     )
 

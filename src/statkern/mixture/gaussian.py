@@ -9,7 +9,7 @@ import numpy as np
 
 from statkern._kernels.mixture.expectation import same_values
 from statkern.cluster.seeding import check_clusters
-from statkern.estimator.sources import as_source, read_part
+from statkern.estimator.sources import Source, as_source, read_part
 from statkern.input import Array, Floats, as_rng, check_choice, check_integer, check_real
 from statkern.input.parameters import as_simplex
 from statkern.mixture import covariances
@@ -18,6 +18,7 @@ from statkern.mixture.densities import KINDS, LABELS, SCORES, Kind, gaussians, s
 from statkern.mixture.em import Passes, iterate
 from statkern.mixture.model import Compiled, Mixture
 from statkern.mixture.training import STARTS, Gaussians, Training
+from statkern.parts.progress import ProgressOption, Reporter
 
 
 class GaussianMixture(Mixture):
@@ -117,42 +118,13 @@ class GaussianMixture(Mixture):
         self.verbose = verbose
         self.verbose_interval = verbose_interval
 
-    def fit(self, X: object, y: object = None, sample_weight: object = None) -> Self:
+    def fit(
+        self, X: object, y: object = None, sample_weight: object = None, *, progress: ProgressOption = False
+    ) -> Self:
         """Find the components. `y` is ignored, and a row of weight w counts w times."""
-        components = check_integer(self.n_components, "n_components", 1, 2**31 - 1)
-        kind = check_choice(self.covariance_type, "covariance_type", KINDS)
-        tol, max_iter = check_real(self.tol, "tol", 0), check_integer(self.max_iter, "max_iter", 0)
-        reg_covar = None if self.reg_covar is None else check_real(self.reg_covar, "reg_covar", 0, 1e300)
-        report_every = check_integer(self.verbose_interval, "verbose_interval", 1) * bool(self.verbose)
-        source = as_source(X, None, sample_weight)
-        passes = Passes(source, by_column=kind != "spherical")
-        check_clusters(components, passes.lloyd.census, "n_components")
-        training = Training(passes, kind, components, reg_covar, self.random_state)
-        warm = bool(self.warm_start) and self.__sklearn_is_fitted__()
-        before = self.lower_bound_ if warm else -math.inf
-
-        def settled(_: Gaussians, __: Gaussians, scores: list[float]) -> bool:
-            return abs(scores[-1] - (scores[-2] if len(scores) > 1 else before)) < tol
-
-        starts = [self._warm_start(training)] if warm else self._starts(training)
-        runs = (iterate(training.update, settled, start, max_iter, report_every) for start in starts)
-        best, scores, converged = max(runs, key=lambda run: run.scores[-1:])
-        if max_iter and not converged:
-            self._warn_unconverged(max_iter)
-        return self._commit(
-            source.columns,
-            source.names,
-            weights_=best.weights,
-            means_=best.means,
-            covariances_=best.covariances,
-            precisions_=covariances.precisions_of(kind, best.factors),
-            precisions_cholesky_=best.factors,
-            covariance_type_=kind,
-            converged_=converged,
-            n_iter_=len(scores),
-            lower_bound_=scores[-1] if scores else -math.inf,
-            lower_bounds_=scores,
-        )
+        with Reporter(type(self).__name__, progress) as reporter:
+            source = as_source(X, None, sample_weight, reporter=reporter)
+            return self._commit(source.columns, source.names, **self._fitted(source))
 
     def fit_predict(self, X: object, y: object = None, sample_weight: object = None) -> Array:
         """Fit, and return each row's likeliest component."""
@@ -208,6 +180,39 @@ class GaussianMixture(Mixture):
         tags = super().__sklearn_tags__()
         tags.estimator_type = "density_estimator"
         return tags
+
+    def _fitted(self, source: Source) -> dict[str, object]:
+        components = check_integer(self.n_components, "n_components", 1, 2**31 - 1)
+        kind = check_choice(self.covariance_type, "covariance_type", KINDS)
+        tol, max_iter = check_real(self.tol, "tol", 0), check_integer(self.max_iter, "max_iter", 0)
+        reg_covar = None if self.reg_covar is None else check_real(self.reg_covar, "reg_covar", 0, 1e300)
+        report_every = check_integer(self.verbose_interval, "verbose_interval", 1) * bool(self.verbose)
+        passes = Passes(source, by_column=kind != "spherical")
+        check_clusters(components, passes.lloyd.census, "n_components")
+        training = Training(passes, kind, components, reg_covar, self.random_state)
+        warm = bool(self.warm_start) and self.__sklearn_is_fitted__()
+        before = self.lower_bound_ if warm else -math.inf
+
+        def settled(_: Gaussians, __: Gaussians, scores: list[float]) -> bool:
+            return abs(scores[-1] - (scores[-2] if len(scores) > 1 else before)) < tol
+
+        starts = [self._warm_start(training)] if warm else self._starts(training)
+        runs = (iterate(training.update, settled, start, max_iter, report_every) for start in starts)
+        best, scores, converged = max(runs, key=lambda run: run.scores[-1:])
+        if max_iter and not converged:
+            self._warn_unconverged(max_iter)
+        return {
+            "weights_": best.weights,
+            "means_": best.means,
+            "covariances_": best.covariances,
+            "precisions_": covariances.precisions_of(kind, best.factors),
+            "precisions_cholesky_": best.factors,
+            "covariance_type_": kind,
+            "converged_": converged,
+            "n_iter_": len(scores),
+            "lower_bound_": scores[-1] if scores else -math.inf,
+            "lower_bounds_": scores,
+        }
 
     def _starts(self, training: Training) -> Iterator[Gaussians]:
         kind, components, columns = training.kind, training.components, training.passes.source.columns

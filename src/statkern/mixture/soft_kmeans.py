@@ -14,13 +14,14 @@ from statkern.cluster import KMeans
 from statkern.cluster.lloyd import rounded
 from statkern.cluster.passes import find_strays, measure_inertia, merge_strays, nearest_labels
 from statkern.cluster.seeding import check_clusters
-from statkern.estimator.sources import as_source
+from statkern.estimator.sources import Source, as_source
 from statkern.input import Floats, check_integer, check_real
 from statkern.mixture.covariances import FLOOR_FRACTION, typical_variances
 from statkern.mixture.densities import HARD, isotropic, scorer_of
 from statkern.mixture.em import EPSILON, MEANS, SQUARES, Passes, iterate
 from statkern.mixture.model import Compiled, Mixture
 from statkern.mixture.training import settle
+from statkern.parts.progress import ProgressOption, Reporter
 
 
 class Clusters(NamedTuple):
@@ -118,12 +119,18 @@ class SoftKMeans(Mixture, KMeans):
         self.verbose = verbose
         self.random_state = random_state
 
-    def fit(self, X: object, y: object = None, sample_weight: object = None) -> Self:
+    def fit(
+        self, X: object, y: object = None, sample_weight: object = None, *, progress: ProgressOption = False
+    ) -> Self:
         """Find the centres. `y` is ignored, and a row of weight w counts w times."""
+        with Reporter(type(self).__name__, progress) as reporter:
+            source = as_source(X, None, sample_weight, reporter=reporter)
+            return self._commit(source.columns, source.names, **self._fitted(source))
+
+    def _fitted(self, source: Source) -> dict[str, object]:
         clusters = check_integer(self.n_clusters, "n_clusters", 1, 2**31 - 1)
         tol, max_iter = check_real(self.tol, "tol", 0), check_integer(self.max_iter, "max_iter", 1)
         beta = None if self.beta is None else _check_beta(self.beta, "beta")
-        source = as_source(X, None, sample_weight)
         passes = Passes(source, by_column=False)
         check_clusters(clusters, passes.lloyd.census)
         starts = self._starts(passes.lloyd, clusters)
@@ -146,7 +153,7 @@ class SoftKMeans(Mixture, KMeans):
         (centres, _), scores, converged = max(runs, key=lambda run: run.scores[-1])
         if not converged:
             self._warn_unconverged(max_iter)
-        fitted = {
+        fitted: dict[str, object] = {
             "cluster_centers_": centres,
             "beta_": beta,
             "inertia_": rounded(source.reduce(partial(measure_inertia, centres, passes.lloyd.scale), add)),
@@ -155,7 +162,7 @@ class SoftKMeans(Mixture, KMeans):
         }
         if source.whole is not None:
             fitted["labels_"] = nearest_labels(source.whole.rows, centres)
-        return self._commit(source.columns, source.names, **fitted)
+        return fitted
 
     def _is_current(self, compiled: Compiled) -> bool:
         return same_values((self.cluster_centers_,), compiled.copies) and self.beta_ == compiled.setting
