@@ -129,17 +129,21 @@ def test_dask(race):
     race(work, fit(stk), peers, about_as_tight(data, 0.05), target=3, rounds=1)
 
 
-def test_prediction(race):
+def fitted_alike(data):
+    return (package.KMeans(8, random_state=0).fit(data[:1000]) for package in (stk, sklearn))
+
+
+@pytest.mark.parametrize("method", ["predict", "transform"])
+def test_prediction(race, method):
     data = blobs(200_000, 16)
-    ours, theirs = (package.KMeans(8, random_state=0).fit(data[:1000]) for package in (stk, sklearn))
-    for method in ("predict", "transform"):
-        race(
-            f"k-means {method}, 2e5 x 16, k 8",
-            lambda method=method: getattr(ours, method)(data),
-            {"scikit-learn": lambda method=method: getattr(theirs, method)(data)},
-            np.testing.assert_allclose,
-            rounds=3,
-        )
+    ours, theirs = (getattr(model, method) for model in fitted_alike(data))
+    work, peers = f"k-means {method}, 2e5 x 16, k 8", {"scikit-learn": lambda: theirs(data)}
+    race(work, lambda: ours(data), peers, np.testing.assert_allclose, rounds=3)
+
+
+def test_predict_one(race):
+    data = blobs(1000, 16)
+    ours, theirs = fitted_alike(data)
     race(
         "k-means predict_one, 16 features",
         lambda row=data[0]: ours.predict_one(row),
