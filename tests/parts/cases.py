@@ -21,6 +21,11 @@ class Case(NamedTuple):
 MODELS = {
     "KMeans": Case(lambda X: stk.KMeans(3, init=X[[0, 400, 800]]), "transform"),
     "PCA": Case(lambda X: stk.PCA(3, whiten=True), "transform", one_pass=True),
+    "GaussianNB": Case(lambda X: stk.GaussianNB(), "predict_proba", one_pass=True),
+    "NaiveBayes": Case(lambda X: stk.NaiveBayes(), "predict_proba", one_pass=True),
+    "MultinomialNB": Case(lambda X: stk.MultinomialNB(), "predict_proba", one_pass=True, takes_counts=True),
+    "BernoulliNB": Case(lambda X: stk.BernoulliNB(), "predict_proba", one_pass=True, takes_counts=True),
+    "CategoricalNB": Case(lambda X: stk.CategoricalNB(), "predict_proba", one_pass=True, takes_counts=True),
 }
 
 

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 
 import statkern as stk
-from tests.parts.cases import CUTS, MODELS, ROWS, assert_same_fit, sample
+from tests.parts.cases import CUTS, MODELS, ROWS, assert_same_fit, fit, sample
 
 pytestmark = pytest.mark.any_tier
 
@@ -26,12 +26,12 @@ def test_a_fit_in_parts_equals_the_fit_in_memory(name, way, tmp_path):
     X, y, weights = sample(name)
     np.save(tmp_path / "X.npy", X)
     arguments = {
-        "tuples": (in_batches(X, y, weights),),
+        "tuples": (in_batches(X, y, weights if MODELS[name].weighted else None),),
         "parallel batches": (in_batches(X), in_batches(y), in_batches(weights)),
         "whole targets": (in_batches(X), y, weights),
         "memory map": (np.load(tmp_path / "X.npy", mmap_mode="r"), y, weights),
     }[way]
-    assert_same_fit(name, MODELS[name].make(X).fit(*arguments), MODELS[name].make(X).fit(X, y, weights))
+    assert_same_fit(name, fit(name, X, *arguments), fit(name, X, X, y, weights))
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -161,6 +161,18 @@ ONES = np.ones((5, 2))
 def test_bad_batches_are_named(arguments, message):
     with pytest.raises((TypeError, ValueError), match=message):
         stk.KMeans(1).fit(*arguments)
+
+
+def test_weights_that_a_model_cannot_use_are_refused():
+    with pytest.raises(ValueError, match="PCA takes no sample_weight"):
+        stk.PCA().fit(stk.Batches(lambda: [(ONES, None, np.ones(5))]))
+
+
+def test_batches_may_be_mappings_of_mixed_columns():
+    table, classes = {"size": [1.0, 2, None, 8, 9, 7], "kind": list("aabbbc")}, [0, 0, 0, 1, 1, 1]
+    halves = [({name: column[at : at + 3] for name, column in table.items()}) for at in (0, 3)]
+    parted, whole = stk.NaiveBayes().fit(iter(halves), classes), stk.NaiveBayes().fit(table, classes)
+    np.testing.assert_allclose(parted.predict_proba(table), whole.predict_proba(table), rtol=1e-12)
 
 
 def test_one_iterator_cannot_pass_for_batches():

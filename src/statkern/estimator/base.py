@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from statkern.estimator.errors import NotFittedError, shared
 from statkern.estimator.lazy import ROW_METHODS, lazy_on_parts
+from statkern.estimator.sources import as_rows
 from statkern.input import Array, as_array, as_matrix, check_finite, column_names
 
 
@@ -114,7 +115,7 @@ class Estimator:
     def _rows(self, X: object, *, finite: bool = True) -> Array:
         """New rows for a fitted model. A kernel that finds non-finite values itself may skip that check."""
         self._check_fitted()
-        rows = as_matrix(X, "X")
+        rows = as_matrix(X := as_rows(X), "X")
         self._check_columns(rows.shape[1], None if X is rows else column_names(X))
         if finite:
             check_finite(rows, "X")

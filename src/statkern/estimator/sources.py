@@ -1,12 +1,13 @@
 """Where a fit's rows come from. A pass over any source summarises its parts and merges the summaries."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
 from statkern.input import Array, as_matrix, as_weights, check_finite, column_names, is_stream, match_columns
+from statkern.input.label_columns import as_columns
 from statkern.parts.dispatch import comes_in_parts, parts_of
 from statkern.parts.progress import Reporter
 from statkern.parts.rows import Arguments
@@ -46,6 +47,11 @@ class Source(Protocol):
         Both functions and the summaries must pickle, since they may run in other processes. `merge` may
         change and return its first argument.
         """
+
+
+def as_rows(X: object) -> object:
+    """A mapping of columns is a table. SciPy's DOK matrix is a mapping too, and has a shape."""
+    return as_columns(X, "X") if isinstance(X, Mapping) and not hasattr(X, "shape") else X
 
 
 def finite_matrix(X: object, name: str = "X") -> Array:
@@ -101,7 +107,9 @@ def _summarise_part(
     number: int,
     given: Arguments,
 ) -> tuple[Summary] | None:
-    X = given["X"] if column_names(given["X"]) == names else match_columns(given["X"], "X", names)
+    X = as_rows(given["X"])
+    if column_names(X) != names:
+        X = match_columns(X, "X", names)
     part = read_part(number, X, given["y"], given["sample_weight"], read)
     if part.rows.shape[1] != columns:
         raise ValueError(f"X has {part.rows.shape[1]} columns, but the earlier data had {columns}")
@@ -122,7 +130,7 @@ class PartedSource:
 
     def __init__(self, given: Arguments, read: Reader, reporter: Reporter) -> None:
         self._parts, self._read, self._reporter = parts_of(given), read, reporter
-        if (example := self._parts.example()) is None:
+        if (example := as_rows(self._parts.example())) is None:
             raise ValueError("X has 0 rows, and a fit needs at least 1")
         self.names, self.columns = column_names(example), read(example).shape[1]
 
@@ -165,4 +173,4 @@ def as_source(
             check_repeatable(value, name)
     if comes_in_parts(X) and (once or not is_stream(X)):
         return PartedSource(given, read, reporter)
-    return ArraySource(X, y, sample_weight, read, reporter)
+    return ArraySource(as_rows(X), y, sample_weight, read, reporter)

@@ -4,12 +4,15 @@ import copy
 import functools
 import itertools
 import math
+import sys
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from typing import Any, TypeGuard, TypeVar
 
 import numpy as np
 
 from statkern._kernels.runtime import pool
+from statkern.input.numeric import is_masked_array
 from statkern.parts.batches import is_batched
 from statkern.parts.progress import Reporter
 from statkern.parts.rows import Arguments, check_row_count, naming_the_part, row_count, row_slice
@@ -126,10 +129,29 @@ class DaskParts:
             _is_sized(value) and _is_sized(self._data)
         ):
             return chunks
-        if not _is_sized(value):
-            value = value.copy().compute_chunk_sizes() if _is_array(value) else value.to_dask_array(True)
-        check_row_count(value, name, sum(self._lengths))
-        return _chunks_of(value.rechunk({0: self._lengths}))
+        lengths = _chunk_lengths(value)
+        check_row_count(range(sum(lengths)), name, sum(self._lengths))
+        return chunks if lengths == self._lengths else _cut_again(chunks, lengths, self._lengths)
+
+
+def _cut_again(chunks: list[Any], lengths: tuple[int, ...], wanted: tuple[int, ...]) -> list[Any]:
+    from dask import delayed
+
+    starts, pieces = [0, *itertools.accumulate(lengths[:-1])], []
+    for first, stop in itertools.pairwise([0, *itertools.accumulate(wanted)]):
+        low = bisect_right(starts, first) - 1
+        covering = chunks[low : max(bisect_left(starts, stop), low + 1)]
+        pieces.append(delayed(_rows_across)(first - starts[low], stop - starts[low], *covering))
+    return pieces
+
+
+def _rows_across(first: int, stop: int, *chunks: Any) -> Any:
+    if len(chunks) == 1:
+        return row_slice(chunks[0], first, stop)
+    if hasattr(chunks[0], "iloc"):
+        return row_slice(sys.modules["pandas"].concat(chunks), first, stop)
+    join: Any = np.ma.concatenate if any(map(is_masked_array, chunks)) else np.concatenate
+    return row_slice(join(chunks), first, stop)
 
 
 def _is_sized(collection: Any) -> bool:

@@ -27,6 +27,20 @@ def _digest(tree: object, arrays: list[Array]) -> str:
     return digest.hexdigest()
 
 
+def _write(file: IO[bytes], tree: object, arrays: list[Array]) -> None:
+    header = {
+        "format": "statkern",
+        "version": FORMAT_VERSION,
+        "written_by": statkern.__version__,
+        "arrays": len(arrays),
+        "sha256": _digest(tree, arrays),
+        "content": tree,
+    }
+    members: dict[str, Any] = {"header": np.frombuffer(json.dumps(header).encode(), np.uint8)}
+    members |= {str(number): array for number, array in enumerate(arrays)}
+    np.savez(file, **members)
+
+
 def save(obj: object, path: str | os.PathLike[str]) -> None:
     """Write an accumulator, distribution, sampler or model to exactly `path`.
 
@@ -39,16 +53,6 @@ def save(obj: object, path: str | os.PathLike[str]) -> None:
         )
     arrays: list[Array] = []
     tree = to_tree(obj, arrays, name)
-    header = {
-        "format": "statkern",
-        "version": FORMAT_VERSION,
-        "written_by": statkern.__version__,
-        "arrays": len(arrays),
-        "sha256": _digest(tree, arrays),
-        "content": tree,
-    }
-    members: dict[str, Any] = {"header": np.frombuffer(json.dumps(header).encode(), np.uint8)}
-    members |= {str(number): array for number, array in enumerate(arrays)}
 
     target = Path(os.path.realpath(path))
     if target.exists() and not target.is_file():
@@ -58,7 +62,7 @@ def save(obj: object, path: str | os.PathLike[str]) -> None:
         with draft.open("xb") as file:
             if target.exists():
                 shutil.copymode(target, draft)
-            np.savez(file, **members)
+            _write(file, tree, arrays)
             file.flush()
             os.fsync(file.fileno())
         draft.replace(target)
