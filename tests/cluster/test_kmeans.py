@@ -244,11 +244,9 @@ class TestInterface:
 
     def test_no_rows_to_predict(self):
         model, none = fit(self.X, self.X[:2]), self.X[:0]
-        assert (model.predict(none).shape, model.transform(none).shape, model.score(none)) == (
-            (0,),
-            (0, 2),
-            0,
-        )
+        assert (model.predict(none).shape, model.transform(none).shape) == ((0,), (0, 2))
+        with pytest.raises(ValueError, match="X has 0 rows"):
+            model.score(none)
 
     @pytest.mark.parametrize(
         ("options", "error", "message"),

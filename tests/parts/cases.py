@@ -9,6 +9,7 @@ import statkern as stk
 
 ROWS = 900
 CUTS = [0, 0, 1, 40, 40, 333, 700, ROWS]
+STARTS = [0, 400, 800]
 
 
 class Case(NamedTuple):
@@ -19,7 +20,14 @@ class Case(NamedTuple):
 
 
 MODELS = {
-    "KMeans": Case(lambda X: stk.KMeans(3, init=X[[0, 400, 800]]), "transform"),
+    "KMeans": Case(lambda X: stk.KMeans(3, init=X[STARTS]), "transform"),
+    "SoftKMeans": Case(lambda X: stk.SoftKMeans(3, beta=1, init=X[STARTS], tol=0.01), "predict_proba"),
+    "GaussianMixture": Case(
+        lambda X: stk.GaussianMixture(
+            3, weights_init=[1 / 3] * 3, means_init=X[STARTS], precisions_init=[np.eye(4)] * 3, tol=0.1
+        ),
+        "score_samples",
+    ),
     "PCA": Case(lambda X: stk.PCA(3, whiten=True), "transform", one_pass=True),
     "GaussianNB": Case(lambda X: stk.GaussianNB(), "predict_proba", one_pass=True),
     "NaiveBayes": Case(lambda X: stk.NaiveBayes(), "predict_proba", one_pass=True),

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 
 import statkern as stk
-from tests.parts.cases import CUTS, MODELS, ROWS, assert_same_fit, fit, sample
+from tests.parts.cases import CUTS, MODELS, ROWS, assert_same_fit, sample
 
 pytestmark = pytest.mark.any_tier
 
@@ -26,12 +26,12 @@ def test_a_fit_in_parts_equals_the_fit_in_memory(name, way, tmp_path):
     X, y, weights = sample(name)
     np.save(tmp_path / "X.npy", X)
     arguments = {
-        "tuples": (in_batches(X, y, weights if MODELS[name].weighted else None),),
+        "tuples": (in_batches(X, y, weights),),
         "parallel batches": (in_batches(X), in_batches(y), in_batches(weights)),
         "whole targets": (in_batches(X), y, weights),
         "memory map": (np.load(tmp_path / "X.npy", mmap_mode="r"), y, weights),
     }[way]
-    assert_same_fit(name, fit(name, X, *arguments), fit(name, X, X, y, weights))
+    assert_same_fit(name, MODELS[name].make(X).fit(*arguments), MODELS[name].make(X).fit(X, y, weights))
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -84,6 +84,13 @@ def test_true_draws_a_bar_and_the_default_is_silent(capsys):
     assert f"Moments: {len(CUTS) - 1}part" in capsys.readouterr().err
     with pytest.raises(TypeError, match="progress must be True, False or a callable"):
         stk.KMeans().fit(X, progress="yes")
+
+
+@pytest.mark.parametrize(("name", "method"), [("KMeans", "score"), ("GaussianMixture", "bic")])
+def test_scores_take_batches(name, method):
+    X, y, weights = sample(name)
+    score = getattr(MODELS[name].make(X).fit(X, y), method)
+    assert score(in_batches(X, None, weights)) == pytest.approx(score(X, sample_weight=weights), rel=1e-13)
 
 
 def test_k_means_seeds_itself_from_batches():
@@ -161,11 +168,6 @@ ONES = np.ones((5, 2))
 def test_bad_batches_are_named(arguments, message):
     with pytest.raises((TypeError, ValueError), match=message):
         stk.KMeans(1).fit(*arguments)
-
-
-def test_weights_that_a_model_cannot_use_are_refused():
-    with pytest.raises(ValueError, match="PCA takes no sample_weight"):
-        stk.PCA().fit(stk.Batches(lambda: [(ONES, None, np.ones(5))]))
 
 
 def test_batches_may_be_mappings_of_mixed_columns():

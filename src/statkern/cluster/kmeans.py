@@ -1,6 +1,8 @@
 """The k-means estimator."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
+from operator import add
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -11,7 +13,7 @@ from statkern.cluster.lloyd import Lloyd, Run, rounded
 from statkern.cluster.passes import measure_inertia, nearest_labels, take_census, weight_scale
 from statkern.estimator.errors import ConvergenceWarning, warn
 from statkern.estimator.roles import Clusterer, Transformer
-from statkern.estimator.sources import Source, as_source, read_part
+from statkern.estimator.sources import Part, Source, as_source
 from statkern.input import (
     Array,
     Floats,
@@ -36,6 +38,10 @@ def _as_centres(value: object, name: str, clusters: int | None, columns: int) ->
         )
     check_finite(centres, name)
     return centres
+
+
+def _inertia(centres: Floats, part: Part) -> Any:
+    return measure_inertia(centres, weight_scale(take_census(part).heaviest), part._replace(memo=None))
 
 
 class KMeans(Clusterer, Transformer):
@@ -149,9 +155,8 @@ class KMeans(Clusterer, Transformer):
 
     def score(self, X: object, y: object = None, sample_weight: object = None) -> float:
         """Minus the weighted sum of squared distances from these rows to their nearest centres."""
-        part = read_part(0, X, None, sample_weight, self._rows)
-        scale = weight_scale(take_census(part).heaviest) if len(part.rows) else 1
-        return -rounded(measure_inertia(self._centres(), scale, part))
+        source = as_source(X, None, sample_weight, read=self._rows, once=True)
+        return -rounded(source.reduce(partial(_inertia, self._centres()), add))
 
     def _best_run(self, source: Source) -> Run:
         clusters = check_integer(self.n_clusters, "n_clusters", 1, 2**31 - 1)

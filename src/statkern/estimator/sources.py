@@ -62,7 +62,7 @@ def finite_matrix(X: object, name: str = "X") -> Array:
 
 def _check_not_empty(rows: Array) -> Array:
     if rows.shape[0] == 0:
-        raise ValueError(f"X has 0 rows (shape={rows.shape}), and a fit needs at least 1")
+        raise ValueError(f"X has 0 rows (shape={rows.shape}), and at least one row is needed")
     return rows
 
 
@@ -131,7 +131,7 @@ class PartedSource:
     def __init__(self, given: Arguments, read: Reader, reporter: Reporter) -> None:
         self._parts, self._read, self._reporter = parts_of(given), read, reporter
         if (example := as_rows(self._parts.example())) is None:
-            raise ValueError("X has 0 rows, and a fit needs at least 1")
+            raise ValueError("X has 0 rows, and at least one row is needed")
         self.names, self.columns = column_names(example), read(example).shape[1]
 
     def reduce(

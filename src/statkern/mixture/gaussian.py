@@ -7,6 +7,8 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
+from statkern.moments import Moments
+from statkern.estimator.sources import Part
 from statkern._kernels.mixture.expectation import same_values
 from statkern.cluster.seeding import check_clusters
 from statkern.estimator.sources import Source, as_source, read_part
@@ -246,14 +248,12 @@ class GaussianMixture(Mixture):
 
     def _likelihood(self, X: object, sample_weight: object) -> tuple[float, float]:
         """The mean log density, and how many rows that is over."""
-        part = read_part(0, X, None, sample_weight, self.score_samples)
-        if part.weights is None and len(part.rows):
-            return float(part.rows.mean()), len(part.rows)
-        if part.weights is None or not (weights := np.asarray(part.weights, np.float64)).any():
-            raise ValueError("X must have at least one row of positive weight to be scored")
-        heaviest, counted = float(weights.max()), weights > 0
-        mean, total = np.average(part.rows[counted], weights=weights[counted] / heaviest, returned=True)
-        return float(mean), float(total) * heaviest
+        source = as_source(X, None, sample_weight, read=self._rows, once=True)
+        scores = source.reduce(self._scores, Moments.merge)
+        return float(scores.mean()), float(scores.weight_sum)
+
+    def _scores(self, part: Part) -> Moments:
+        return Moments().update(self.score_samples(part.rows), part.weights)
 
     def _free_parameters(self) -> int:
         return covariances.free_parameters(self.covariance_type_, *self._current().copies[0].shape)

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from statkern.estimator.sources import as_rows
 from statkern.estimator.sources import Source, as_source
 from statkern.estimator.supervised import Classifier, encode_classes
 from statkern.input import Array, Floats, as_array, check_integer, column_names, find_labels, merge_labels
@@ -19,7 +20,7 @@ from statkern.naive_bayes.counting import Labelled, tally_part
 from statkern.naive_bayes.explanation import Explanation
 from statkern.naive_bayes.fitted import Derived, Fit, Options
 from statkern.naive_bayes.laws import Terms
-from statkern.naive_bayes.rows import as_rows, attempt, check_cells, dense_rows, is_sparse, kernel_rows
+from statkern.naive_bayes.rows import attempt, check_cells, dense_rows, is_sparse, kernel_rows
 from statkern.naive_bayes.scorer import BEST, JOINT, LOG_PROBABILITIES, PROBABILITIES
 from statkern.naive_bayes.tally import (
     ClassTable,
@@ -74,7 +75,7 @@ class NaiveBayesBase(Classifier):
         `progress` is True for a bar, or a function that hears of each part.
         """
         with Reporter(type(self).__name__, progress) as reporter:
-            source = as_source(as_rows(X), y, sample_weight, read=self._read, reporter=reporter, once=True)
+            source = as_source(X, y, sample_weight, read=self._read, reporter=reporter, once=True)
             return self._learn(source, None, None)
 
     def partial_fit(
@@ -84,7 +85,7 @@ class NaiveBayesBase(Classifier):
 
         A class is added when it first comes. Once `classes` has listed them, any other is an error.
         """
-        source = as_source(as_rows(X), y, sample_weight, read=self._read, once=True)
+        source = as_source(X, y, sample_weight, read=self._read, once=True)
         return self._learn(source, vars(self).get("_compiled"), classes)
 
     def _learn(self, source: Source, earlier: Fit | None, classes: object) -> Self:

@@ -55,9 +55,6 @@ class SparseRows:
 Rows: TypeAlias = Array | SparseRows
 
 
-def as_rows(X: object) -> object:
-    """A mapping of columns is a table."""
-    return as_columns(X, "X") if isinstance(X, Mapping) and not is_sparse(X) else X
 
 
 def dense_rows(X: object) -> Array:
