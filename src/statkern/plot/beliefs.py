@@ -1,0 +1,132 @@
+"""Pictures of distributions and of compared rates."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from statkern.bayes import RateComparison
+from statkern.distributions import Discrete
+from statkern.distributions.base import HasMass
+from statkern.distributions.univariate import Univariate
+from statkern.input import Floats, check_integer
+from statkern.plot.canvas import PLAIN, add_legend, axes_or_new, texts
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_CURVES = 50
+_POINTS = 400
+_MOST_MARKED = 60
+_TAIL = 1e-4
+
+
+def _singles(distributions: Sequence[Any]) -> list[Any]:
+    for given in distributions:
+        if not isinstance(given, Univariate):
+            raise TypeError(f"a distribution of one number or label can be drawn, not {given!r:.60}")
+    if (count := sum(int(np.prod(given.shape)) for given in distributions)) > _MOST_CURVES:
+        raise ValueError(f"at most {_MOST_CURVES} distributions can be drawn together, not {count}")
+    return [given[index] if index else given for given in distributions for index in np.ndindex(given.shape)]
+
+
+def _name(single: Any) -> str:
+    parameters = single._parameters()
+    if any(map(np.ndim, parameters.values())):
+        return type(single).__name__
+    return f"{type(single).__name__}({', '.join(f'{value:.6g}' for value in parameters.values())})"
+
+
+def _bulk(single: Any) -> Floats:
+    return np.linspace(single.ppf(_TAIL), single.isf(_TAIL), _POINTS)
+
+
+def _draw_tables(ax: "Axes", tables: list[Discrete]) -> list[Any]:
+    values = list(dict.fromkeys(value for table in tables for value in table.values.tolist()))
+    places, width = {value: place for place, value in enumerate(values)}, 0.8 / len(tables)
+    bars = [
+        ax.bar(
+            [places[value] + (number + 0.5) * width - 0.4 for value in table.values.tolist()],
+            table.probabilities,
+            width,
+        )
+        for number, table in enumerate(tables)
+    ]
+    ax.set_xticks(range(len(values)), texts(values), rotation=45 * (len(values) > 8), **PLAIN)
+    return bars
+
+
+def _draw_masses(ax: "Axes", single: Any) -> Any:
+    x = np.unique(single.values if isinstance(single, Discrete) else np.round(_bulk(single)))
+    style = {"marker": "o", "markersize": 4, "linestyle": ":"} if len(x) <= _MOST_MARKED else {}
+    return ax.plot(x, single.pmf(x), **style)[0]
+
+
+def _draw_densities(ax: "Axes", singles: list[Any]) -> list[Any]:
+    # Each has points of its own, so that a sharp posterior stays smooth beside a wide prior.
+    x = np.unique(np.concatenate([_bulk(single) for single in singles]))
+    lines = [ax.plot(x, single.pdf(x))[0] for single in singles]
+    # A density with a pole would flatten the others.
+    typical = max(np.max(single.pdf(single.ppf(np.linspace(0.2, 0.8, 13)))) for single in singles)
+    if 0 < 3 * typical < ax.get_ylim()[1]:
+        ax.set_ylim(top=3 * typical)
+    return lines
+
+
+def distribution(
+    first: Univariate, *more: Univariate, labels: Sequence[object] | None = None, ax: "Axes | None" = None
+) -> "Axes":
+    """Draw the density or the masses of a distribution, or of a prior beside its posteriors.
+
+    Parameters
+    ----------
+    first, *more : distributions of a number, or `Discrete`
+        An array of distributions gives a curve for each, up to 50 in all.
+    labels : sequence, optional
+        One for each curve, in the legend. By default, its name and parameters.
+    ax : matplotlib Axes, optional
+    """
+    singles = _singles([first, *more])
+    names = [_name(single) for single in singles] if labels is None else list(labels)
+    if len(names) != len(singles):
+        raise ValueError(f"labels must have one entry for each of {len(singles)} curves, not {len(names)}")
+    if len({isinstance(single, HasMass) for single in singles}) != 1:
+        raise ValueError("the distributions must all have densities or all have masses, to share an axis")
+    ax = axes_or_new(ax)
+    if all(isinstance(single, Discrete) for single in singles) and any(
+        table.values.dtype.kind not in "iuf" for table in singles
+    ):
+        handles = _draw_tables(ax, singles)
+    elif isinstance(first, HasMass):
+        handles = [_draw_masses(ax, single) for single in singles]
+    else:
+        handles = _draw_densities(ax, singles)
+    ax.set_ylim(bottom=0)
+    ax.set_ylabel("probability" if isinstance(first, HasMass) else "density")
+    add_legend(ax, handles, names)
+    return ax
+
+
+def rates(comparison: RateComparison, *, top: int = 30, ax: "Axes | None" = None) -> "Axes":
+    """Draw each arm's estimated rate with its interval, its raw rate, and its chance of being best.
+
+    Parameters
+    ----------
+    comparison : the result of `compare_rates`
+    top : int
+        How many arms to show, from the highest estimate down.
+    ax : matplotlib Axes, optional
+    """
+    if not isinstance(comparison, RateComparison):
+        raise TypeError(f"comparison must be a result of compare_rates, not a {type(comparison).__name__}")
+    arms, ax = comparison.ranked(top=check_integer(top, "top", 1)), axes_or_new(ax)
+    places = np.arange(len(arms["label"]))
+    spans = ax.hlines(places, arms["low"], arms["high"], linewidth=2.5, alpha=0.5)
+    (estimates,) = ax.plot(arms["estimate"], places, "o", color="C0")
+    (raw,) = ax.plot(arms["rate"], places, "x", color="C1")
+    ax.set_yticks(places, texts(arms["label"]), **PLAIN)
+    ax.set(xlabel="rate", ylim=(len(places) - 0.5, -0.5))
+    chances = ax.secondary_yaxis("right", ylabel="P(best)")
+    chances.set_ticks(places, [f"{chance:.3f}" for chance in arms["prob_best"]])
+    add_legend(ax, [(spans, estimates), raw], [f"estimate, {100 * comparison.level:g}% interval", "raw rate"])
+    return ax

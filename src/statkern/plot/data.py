@@ -1,0 +1,114 @@
+"""Pictures of one column, and of how columns go together."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from statkern import density, moments
+from statkern.input import Array, Floats, as_floats, as_matrix, as_weights, column_names
+from statkern.plot.canvas import PLAIN, add_legend, axes_or_new, texts
+from statkern.profile import Profile
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_BARS = 200
+_MOST_WRITTEN = 12
+_MOST_NAMED = 50
+
+
+def _present(x: object, weights: object) -> tuple[Floats, Array | None]:
+    values = as_floats(x, "x")
+    if values.ndim != 1:
+        raise ValueError(f"x must be one column, but has shape {values.shape}")
+    kept = ~np.isnan(values)
+    if not kept.any():
+        raise ValueError("x has no values to draw")
+    return values[kept], None if weights is None else as_weights(weights, "weights", len(kept))[kept]
+
+
+def histogram(
+    x: object,
+    bins: Any = None,
+    range: tuple[float, float] | None = None,
+    *,
+    weights: object = None,
+    kde: bool | density.KDE = True,
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """Draw a histogram as a density, with a kernel density estimate over it. Missing values are left out.
+
+    Parameters
+    ----------
+    x : a column of numbers, or a `Histogram`
+    bins, range, weights
+        As in `statkern.histogram`. By default there are twice the cube root of the count, at most 200.
+    kde : bool or KDE
+        True fits `KDE()` to the column, unless that is constant. A fitted `KDE` is drawn as it is.
+    ax : matplotlib Axes, optional
+    """
+    if isinstance(x, density.Histogram):
+        heights, edges, share = x.density(), x.edges, x.counts.sum() / (x.weight_sum - x.missing or 1)
+    else:
+        values, weights = _present(x, weights)
+        bins = min(int(2 * len(values) ** (1 / 3)), _MOST_BARS) if bins is None else bins
+        counts, edges = density.histogram(values, bins, range, weights)
+        share = counts.sum() / (len(values) if weights is None else np.sum(weights, dtype=float))
+        heights = counts / (counts.sum() or 1) / np.diff(edges)
+        if kde is True and moments.std(values, weights=weights) > 0:
+            kde = density.KDE().fit(values, weights)
+    ax = axes_or_new(ax)
+    # Values outside the bins count too, so that the bars have the estimate's scale.
+    handles: list[Any] = [ax.stairs(heights * share, edges, fill=True, alpha=0.45)]
+    if isinstance(kde, density.KDE):
+        points = np.linspace(edges[0], edges[-1], 512)
+        handles += ax.plot(points, kde.pdf(points), color="C1")
+        add_legend(ax, handles, ["histogram", f"KDE, bandwidth {kde.bandwidth_:.3g}"])
+    ax.set_ylabel("density")
+    if isinstance(name := getattr(x, "name", None), str):
+        ax.set_xlabel(*texts([name]), **PLAIN)
+    return ax
+
+
+def _correlations(data: object, method: Any) -> tuple[Floats, Sequence[object] | None]:
+    if isinstance(data, Profile | moments.Covariance) and method != "pearson":
+        raise ValueError(f"method must be 'pearson' for a {type(data).__name__}, which keeps no ranks")
+    if isinstance(data, Profile):
+        names, *columns = data.corr().values()
+        return np.array(columns).reshape(len(names), len(names)), names
+    if isinstance(data, moments.Covariance):
+        return np.atleast_2d(data.corr()), data.names
+    rows = as_matrix(data, "data")
+    return np.atleast_2d(moments.corr(rows, method=method, nan_policy="omit")), column_names(data)
+
+
+def correlation(
+    data: object, *, labels: Sequence[object] | None = None, method: str = "pearson", ax: "Axes | None" = None
+) -> "Axes":
+    """Draw a correlation matrix in colour. Each pair of columns uses the rows that have both.
+
+    Parameters
+    ----------
+    data : a table or matrix of observations, a `Covariance` or a `Profile`
+    labels : sequence, optional
+        The columns' names. By default, the table's.
+    method : "pearson" or "spearman"
+    ax : matplotlib Axes, optional
+    """
+    matrix, names = _correlations(data, method)
+    size = len(matrix)
+    names = labels if labels is not None else names if names is not None else list(map(str, np.arange(size)))
+    if size == 0 or len(names) != size:
+        raise ValueError(f"data has {size} numeric columns, and labels names {len(names)}")
+    ax = axes_or_new(ax)
+    ax.set_facecolor("0.75")
+    ax.figure.colorbar(ax.imshow(matrix, "RdBu_r", vmin=-1, vmax=1), ax=ax, label="correlation")
+    if size <= _MOST_NAMED:
+        font = PLAIN | {"fontsize": min(10, 250 / size)}
+        ax.set_xticks(np.arange(size), texts(names), rotation=45, ha="right", rotation_mode="anchor", **font)
+        ax.set_yticks(np.arange(size), texts(names), **font)
+    for (row, column), value in np.ndenumerate(matrix) if size <= _MOST_WRITTEN else ():
+        style = {"color": "white" if abs(value) > 0.6 else "black", "fontsize": min(10, 80 / size)}
+        ax.text(column, row, f"{value:z.2f}", style, ha="center", va="center")
+    return ax
