@@ -5,7 +5,8 @@ import scipy.stats
 from KDEpy import FFTKDE
 
 import statkern as stk
-from benchmarks.datasets import blobs, flights
+from benchmarks.datasets import blobs
+from examples.flights import flights
 
 
 def normal(size, dtype="float64"):

@@ -6,7 +6,8 @@ import pyarrow.compute as pc
 import pytest
 
 import statkern as stk
-from benchmarks.datasets import blobs, flights
+from benchmarks.datasets import blobs
+from examples.flights import flights
 
 
 def random_keys(rows, levels):

@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 import pytest
 
 import statkern as stk
-from benchmarks.datasets import flights
+from examples.flights import flights
 
 
 def information_by_hand(x, y, levels):

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 import statkern as stk
-from benchmarks.datasets import flights
+from examples.flights import flights
 
 
 class Job(NamedTuple):

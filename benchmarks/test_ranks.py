@@ -5,8 +5,9 @@ import pytest
 import scipy.stats
 
 import statkern as stk
-from benchmarks.datasets import blobs, flights
+from benchmarks.datasets import blobs
 from benchmarks.test_moments import agree, with_gaps, within
+from examples.flights import flights
 
 SERIES = {
     "100 values": lambda rng: rng.normal(size=100),

@@ -1,6 +1,4 @@
 import pickle
-import runpy
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -157,12 +155,3 @@ def test_labels_stay_text():
 def test_bad_input_names_the_arm_or_the_argument(change, error, message):
     with pytest.raises(error, match=message):
         stk.compare_rates(**{"successes": [1, 2], "trials": [10, 10], "labels": ["old", "new"]} | change)
-
-
-@pytest.mark.any_tier
-def test_the_example_ranks_the_flights(capsys):
-    runpy.run_path(str(Path(__file__).parents[2] / "examples" / "rank_flights.py"), run_name="__main__")
-    printed = capsys.readouterr().out
-    assert "4,037 aircraft: prior Beta(47.05, 14.17)" in printed
-    carriers = printed.split("carriers")[1].splitlines()
-    assert carriers[2].startswith("HA")

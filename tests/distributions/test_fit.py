@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import statkern as stk
-from benchmarks.datasets import flights
+from examples.flights import flights
 from statkern.distributions.overdispersion import fit_beta_binomial
 from statkern.distributions.sufficient import LogMoments
 from statkern.input.parameters import FRACTION

@@ -14,7 +14,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import statkern as stk
-from benchmarks.datasets import flights
+from examples.flights import flights
 from tests.support import assert_same_bits_on_any_thread_count
 
 pytestmark = pytest.mark.any_tier

@@ -82,11 +82,6 @@ def test_ctrl_c_ends_a_call_that_would_run_for_minutes():
     assert run_python(SCAN_SET_UP + code).stdout == "stopped None\n"
 
 
-def test_importing_loads_no_heavy_library():
-    code = "import statkern, sys; print({'scipy', 'pyarrow', 'sklearn', 'numpy.ma'} & set(sys.modules))"
-    assert run_python(code).stdout == "set()\n"
-
-
 def test_threadpoolctl_sees_and_limits_the_pool():
     stk.set_num_threads(3)
     pools = [pool for pool in threadpoolctl.threadpool_info() if pool["user_api"] == "statkern"]

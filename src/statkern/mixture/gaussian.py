@@ -7,11 +7,9 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from statkern.moments import Moments
-from statkern.estimator.sources import Part
 from statkern._kernels.mixture.expectation import same_values
 from statkern.cluster.seeding import check_clusters
-from statkern.estimator.sources import Source, as_source, read_part
+from statkern.estimator.sources import Part, Source, as_source
 from statkern.input import Array, Floats, as_rng, check_choice, check_integer, check_real
 from statkern.input.parameters import as_simplex
 from statkern.mixture import covariances
@@ -20,6 +18,7 @@ from statkern.mixture.densities import KINDS, LABELS, SCORES, Kind, gaussians, s
 from statkern.mixture.em import Passes, iterate
 from statkern.mixture.model import Compiled, Mixture
 from statkern.mixture.training import STARTS, Gaussians, Training
+from statkern.moments import Moments
 from statkern.parts.progress import ProgressOption, Reporter
 
 

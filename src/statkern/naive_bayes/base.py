@@ -7,8 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from statkern.estimator.sources import as_rows
-from statkern.estimator.sources import Source, as_source
+from statkern.estimator.sources import Source, as_rows, as_source
 from statkern.estimator.supervised import Classifier, encode_classes
 from statkern.input import Array, Floats, as_array, check_integer, column_names, find_labels, merge_labels
 from statkern.input.label_columns import as_columns

@@ -5,6 +5,7 @@ from typing import Any, cast
 
 import numpy as np
 
+from statkern.estimator.sources import as_rows
 from statkern.input import Array, as_array, as_matrix, encode_labels
 from statkern.input.arrays import as_numbers
 from statkern.input.blocks import float_blocks
@@ -14,7 +15,7 @@ from statkern.input.levels import Levels, is_present
 from statkern.input.numeric import Numbers, is_masked_array
 from statkern.input.parameters import FINITE, NON_NEGATIVE, Rule
 from statkern.input.tables import Column, Table, import_pyarrow, is_arrow, is_categorical, take_apart
-from statkern.naive_bayes.rows import as_rows, check_cells, is_sparse
+from statkern.naive_bayes.rows import check_cells, is_sparse
 
 RULES = {
     "gaussian": FINITE._replace(allow_missing=True),

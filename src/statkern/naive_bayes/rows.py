@@ -1,14 +1,14 @@
 """Dense and sparse rows as the kernels take them, and the reason when a kernel refuses them."""
 
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from statkern.estimator.sources import as_rows
 from statkern.input import Array, View, as_array, as_matrix, view_of
 from statkern.input.checks import refuse_value
-from statkern.input.label_columns import as_columns
 from statkern.input.parameters import FINITE, Rule, check_rule
 
 _MOST_SPARSE_COLUMNS = 2**31 - 1
@@ -53,8 +53,6 @@ class SparseRows:
 
 
 Rows: TypeAlias = Array | SparseRows
-
-
 
 
 def dense_rows(X: object) -> Array:

@@ -1,1 +1,43 @@
 """Textbook pure-Python versions of the kernels: slow, short, and the oracles of the tests."""
+
+from statkern.reference import (
+    bayes,
+    cluster,
+    coding,
+    decomposition,
+    density,
+    distance,
+    distributions,
+    estimation,
+    groups,
+    information,
+    labels,
+    mixture,
+    moments,
+    naive_bayes,
+    neighbors,
+    ranks,
+    selection,
+    special,
+)
+
+__all__ = [
+    "bayes",
+    "cluster",
+    "coding",
+    "decomposition",
+    "density",
+    "distance",
+    "distributions",
+    "estimation",
+    "groups",
+    "information",
+    "labels",
+    "mixture",
+    "moments",
+    "naive_bayes",
+    "neighbors",
+    "ranks",
+    "selection",
+    "special",
+]

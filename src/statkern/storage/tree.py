@@ -46,7 +46,7 @@ _SCALARS: dict[str, tuple[type, Callable[[Any], Any], Callable[[Any], Any]]] = {
 
 def savable_class(name: str) -> type | None:
     """The public class of that name, if it has a state."""
-    kind = getattr(statkern, name) if name in statkern.__all__ else None
+    kind = getattr(statkern, name) if name in statkern._TOPICS else None
     is_savable = isinstance(kind, type) and hasattr(kind, "__setstate__") and not issubclass(kind, Exception)
     return kind if is_savable else None
 
