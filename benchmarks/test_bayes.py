@@ -4,6 +4,7 @@ from bayesian_testing.metrics import eval_bernoulli_agg
 from scipy import optimize, special
 
 import statkern as stk
+from statkern import reference
 
 # The peer estimates from 20,000 draws.
 NOISE = 0.02
@@ -32,7 +33,9 @@ def test_best_and_loss(race, arms, target):
         return stk.prob_best(beliefs), stk.expected_loss(beliefs)
 
     peers = {"bayesian-testing": lambda: simulated(k, n)}
-    race(f"P(best) and expected loss, {arms} arms", ours, peers, within_noise, target=target)
+    shapes = np.c_[k + 1.0, n - k + 1.0].tolist()
+    slow = target and (lambda: reference.bayes.best_and_loss(shapes), 1)
+    race(f"P(best) and expected loss, {arms} arms", ours, peers, within_noise, target=target, reference=slow)
 
 
 @pytest.mark.parametrize("arms", [3, 30])

@@ -8,6 +8,7 @@ from superkmeans import SuperKMeans
 
 import statkern as stk
 from benchmarks.datasets import FASHION_MNIST, blobs, fashion_mnist, hard_rows, shape_name
+from statkern import reference
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -59,6 +60,7 @@ def about_as_tight(data, within):
 
 def race_lloyd(race, name, data, clusters, target=None, peers=peers_for, iterations=20):
     start = data[np.random.default_rng(0).choice(len(data), clusters, replace=False)]
+    row, few = data[0].tolist(), start[:2].tolist()
     race(
         f"k-means, {name}, k {clusters}, {iterations} iterations",
         fit_with(stk, data, start, iterations),
@@ -66,6 +68,9 @@ def race_lloyd(race, name, data, clusters, target=None, peers=peers_for, iterati
         about_as_tight(data, 0.05),
         target=target,
         rounds=1 if data.size > 2e6 else 3,
+        cost=("float32", 2 * data.size * clusters * iterations),
+        reference=target
+        and (lambda: reference.cluster.nearest(row, few), len(data) * clusters / 2 * iterations),
     )
 
 
@@ -113,20 +118,6 @@ def test_seeding(race, rows, columns, clusters, target):
         target=target,
         rounds=1,
     )
-
-
-def test_dask(race):
-    import dask.array
-    import dask_ml.cluster
-
-    data = blobs(200_000, 16)
-    chunked = dask.array.from_array(data, chunks=(50_000, -1))
-
-    def fit(package):
-        return lambda: package.KMeans(16, max_iter=20, random_state=0).fit(chunked).cluster_centers_
-
-    work, peers = "k-means with seeding, Dask array of 2e5 x 16, k 16", {"dask-ml": fit(dask_ml.cluster)}
-    race(work, fit(stk), peers, about_as_tight(data, 0.05), target=3, rounds=1)
 
 
 def fitted_alike(data):

@@ -7,6 +7,7 @@ from KDEpy import FFTKDE
 import statkern as stk
 from benchmarks.datasets import blobs
 from examples.flights import flights
+from statkern import reference
 
 
 def normal(size, dtype="float64"):
@@ -24,7 +25,7 @@ def close_densities(ours, theirs):
 @pytest.mark.parametrize(("dtype", "weighted"), [("float64", False), ("float32", False), ("float64", True)])
 def test_histogram(race, dtype, weighted):
     x = normal(2e7, dtype)
-    weights = np.abs(x) if weighted else None
+    weights, edges = np.abs(x) if weighted else None, np.linspace(-5, 5, 257).tolist()
 
     def boost(threads):
         return lambda: (
@@ -37,6 +38,8 @@ def test_histogram(race, dtype, weighted):
         {"boost-histogram": boost(None), "boost-histogram, threaded": boost(stk.get_num_threads())},
         same_counts,
         target=2 if dtype == "float64" and not weighted else None,
+        cost=("bytes", x.nbytes * (1 + weighted)),
+        reference=(lambda: reference.density.histogram(x[:1000].tolist(), edges), len(x) / 1000),
     )
 
 

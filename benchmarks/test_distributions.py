@@ -3,6 +3,7 @@ import pytest
 from scipy import optimize, special, stats
 
 import statkern as stk
+from statkern import reference
 
 SHARES = [0.1, 0.2, 0.3, 0.4]
 # How each side makes the distribution.
@@ -64,8 +65,17 @@ def test_scalar_call_against_an_unfrozen_distribution(race):
 def test_many_points(race, name, method, size, target):
     ours, theirs = (getattr(make(), method) for make in FAMILIES[name])
     x = FAMILIES[name][0]().sample(int(float(size)), rng=0)
+    work, peers = f"{name} {method}, {size} points", {"SciPy": lambda: theirs(x)}
+    oracle = target and getattr(reference.distributions, f"{name.lower()}_{method}")
+    slow = target and (lambda: oracle(float(x[0]), *FAMILIES[name][0]().__getstate__().values()), len(x))
     race(
-        f"{name} {method}, {size} points", lambda: ours(x), {"SciPy": lambda: theirs(x)}, agree, target=target
+        work,
+        lambda: ours(x),
+        peers,
+        agree,
+        target=target,
+        cost=("bytes", x.nbytes + 8 * len(x)),
+        reference=slow,
     )
 
 

@@ -5,6 +5,7 @@ from sklearn.mixture import GaussianMixture
 
 import statkern as stk
 from benchmarks.datasets import blobs
+from statkern import reference
 from tests.mixture.data import KINDS, started, unconverged
 
 pytestmark = [unconverged, pytest.mark.filterwarnings("ignore:Best performing initialization")]
@@ -43,6 +44,8 @@ def test_fit(race, kind, rows, columns, components, dtype, target):
     if dtype == "float32":  # or scikit-learn would work in float64
         start = {name: value for name, value in theirs.get_params().items() if isinstance(value, np.ndarray)}
         theirs.set_params(**{name: value.astype(dtype) for name, value in start.items()})
+    few = X[:4].tolist()
+    component = reference.mixture.Component(1.0, few[0], np.eye(columns).tolist())
     # A multiplication and an addition for each term of the E step, and as many for the M step.
     terms = {"full": columns * (columns + 3) // 2, "diag": 2 * columns}.get(kind)
     race(
@@ -51,6 +54,8 @@ def test_fit(race, kind, rows, columns, components, dtype, target):
         {"scikit-learn": lambda: theirs.fit(X).means_},
         lambda a, b: agree(a, b, 1e-2 if dtype == "float32" else 1e-8),
         target=target,
+        reference=target
+        and (lambda: reference.mixture.em_step(few, [component]), rows / 4 * components * 10),
         cost=terms and ("float64", 10 * rows * components * 4 * terms),
         rounds=3,
     )

@@ -42,7 +42,12 @@ def race_model(race, name, X, y, step, target=None):
         assert np.isclose(first, second, rtol=0, atol=1e-3 if X.dtype == "f4" else 1e-6).mean() > 0.999
 
     work, call = f"{name} {step}, {shape_name(X)} {form}, {len(ours.classes_)} classes", calls[step]
-    race(work, lambda: call(ours), {"scikit-learn": lambda: call(theirs)}, agree, target=target, rounds=3)
+    read = X.data.nbytes + X.indices.nbytes if sparse.issparse(X) else X.nbytes
+    peers, cost = (
+        {"scikit-learn": lambda: call(theirs)},
+        read > 1e6 and ("bytes", read * len(step.split(" and "))),
+    )
+    race(work, lambda: call(ours), peers, agree, target=target, rounds=3, cost=cost)
 
 
 @pytest.mark.parametrize("step", ["fit", "predict_proba"])

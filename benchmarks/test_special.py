@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import scipy.special
 
-from statkern import special
+from statkern import reference, special
 from tests.special.regions import log_uniform
 
 
@@ -28,7 +28,12 @@ def race_scipy(race, name, work, values, target=None):
         np.testing.assert_allclose(result, expected, rtol=tolerance, atol=tolerance / 10)
 
     peers = {"SciPy": lambda: theirs(*values)}
-    race(f"`{name}`, {work}", lambda: ours(*values), peers, agree, target=target, rounds=3)
+    size = np.broadcast(*values).size
+    few = [np.broadcast_to(value, size)[:4].tolist() for value in values]
+    slow = target and (lambda: list(map(getattr(reference.special, name), *few)), size / 4)
+    moved = size > 1e5 and ("bytes", sum(np.asarray(value).nbytes for value in [*values, ours(*values)]))
+    work = f"`{name}`, {work}"
+    race(work, lambda: ours(*values), peers, agree, target=target, rounds=3, cost=moved, reference=slow)
 
 
 @pytest.mark.parametrize(

@@ -70,7 +70,9 @@ model = race(
     lambda: sklearn.cluster.KMeans(5, random_state=0).fit(scaled),
 )
 kinds = stk.GroupedMoments().update(model.labels_, X)
-for count, (_, late, _, miles, leaves, month) in sorted(zip(kinds.count, kinds.mean().tolist(), strict=True)):
+for count, (_, late, _, miles, leaves, month) in sorted(
+    zip(kinds.counts, kinds.mean().tolist(), strict=True)
+):
     when = f"near {leaves // 100:2.0f}:00 in month {month:.0f}"
     print(f"   {count:7,} flights of {miles:5,.0f} miles, {when}, arriving {late:+4.0f} minutes")
 
