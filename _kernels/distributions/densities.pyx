@@ -33,6 +33,14 @@ include "tail_sums.pxi"
 include "proportions.pxi"
 
 
+cdef inline f64v score_at(f64v x, f64v mu, f64v sigma) noexcept nogil:
+    cdef f64v offset = x - mu
+    cdef mask overflows = equal(absolute(offset), splat(INFINITY))
+    if any_lane(overflows):
+        return select(overflows, (x * 0.5 - mu * 0.5) / sigma * 2.0, offset / sigma)
+    return offset / sigma
+
+
 cdef inline void normal_batch(const Batch* shared, bint logarithm) noexcept nogil:
     cdef Batch batch = shared[0]
     cdef f64v sigma = argument(&batch, 2, 0), offset = log_of(sigma) + HALF_LOG_2PI, z, fall, value
@@ -41,7 +49,7 @@ cdef inline void normal_batch(const Batch* shared, bint logarithm) noexcept nogi
         if not batch.constant & 4:
             sigma = argument(&batch, 2, i)
             offset = vector_log(sigma) + HALF_LOG_2PI
-        z = (argument(&batch, 0, i) - argument(&batch, 1, i)) / sigma
+        z = score_at(argument(&batch, 0, i), argument(&batch, 1, i), sigma)
         fall = z * -0.5 * z
         if logarithm:
             value = fall - offset
@@ -113,6 +121,10 @@ cdef void normal_pdf_batch(const Batch* batch) noexcept nogil:
     normal_batch(batch, False)
 
 
+cdef void score_batch(const Batch* batch) noexcept nogil:
+    map3(batch, score_at)
+
+
 cdef void beta_batch(const Batch* batch) noexcept nogil:
     map3(batch, beta_at)
 
@@ -143,6 +155,7 @@ cdef object ufunc(BatchFunction function, int arguments, double nanoseconds, con
 
 normal_logpdf = ufunc(normal_logpdf_batch, 3, 0.7, "normal_logpdf", "(x, mu, sigma)")
 normal_pdf = ufunc(normal_pdf_batch, 3, 1, "normal_pdf", "(x, mu, sigma)")
+standard_score = ufunc(score_batch, 3, 0.5, "standard_score", "(x, mu, sigma): (x - mu) / sigma")
 beta_logpdf = ufunc(beta_batch, 3, 5, "beta_logpdf", "(x, a, b)")
 gamma_logpdf = ufunc(gamma_batch, 3, 4, "gamma_logpdf", "(x, a, rate)")
 binomial_logpmf = ufunc(binomial_batch, 3, 6, "binomial_logpmf", "(k, n, p)")

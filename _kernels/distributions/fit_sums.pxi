@@ -79,9 +79,15 @@ cdef double gaps_by_products(const double* values, const double* weights, double
     return NAN
 
 
+cdef f64v with_far_gaps(f64v term, f64v w, f64v x, f64v centre, double unit) noexcept nogil:
+    # A value that the unit pushes out of range is so far from the centre that the plain form cannot cancel.
+    cdef f64v far = w * x * unit - w * (centre * unit) * (vector_log(x) - vector_log(centre) + 1.0)
+    return select(less(x * unit, splat(1e-290)) | less(splat(1e300), x * unit), far, term)
+
+
 cdef inline void add_gaps(const double* values, const double* weights, int64_t rows, const double* constants,
                           double* totals, bint complement) noexcept nogil:
-    cdef f64v centre = splat(constants[0]), rest = 1.0 - centre, w, x
+    cdef f64v centre = splat(constants[0]), rest = 1.0 - centre, w, x, term
     cdef f64v shift = splat(0.0), gap = shift, rest_gap = shift
     # Keeps the deviances of very small and very large values in range.
     cdef double unit = 2.0 ** 500 if constants[0] < 1e-100 else 2.0 ** -100 if constants[0] > 1e270 else 1
@@ -98,7 +104,8 @@ cdef inline void add_gaps(const double* values, const double* weights, int64_t r
         x = select(less(splat(0.0), w), load_first(values + i, rows - i), centre)
         shift = mul_add(w, x - centre, shift)
         if isnan(quick):
-            gap = mul_add(w, deviance(centre * unit, x * unit, (centre - x) * unit), gap)
+            term = w * deviance(centre * unit, x * unit, (centre - x) * unit)
+            gap += term if unit == 1 else with_far_gaps(term, w, x, centre, unit)
         if complement and isnan(rest_quick):
             rest_gap = mul_add(w, deviance(rest, 1.0 - x, x - centre), rest_gap)
     totals[0] += sum_lanes(shift)

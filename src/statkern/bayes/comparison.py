@@ -14,7 +14,7 @@ from statkern.distributions import Beta
 from statkern.input import Array, Floats, as_floats, check_choice, check_integer, check_real
 from statkern.input.levels import object_array
 from statkern.input.outcomes import labels_in
-from statkern.input.parameters import COUNT, as_counts, read_only
+from statkern.input.parameters import COUNT, as_counts, check_aligned, read_only
 
 _UNIFORM = Beta(1, 1)
 # The tails of the lift's interval must lie well within the mass that its integrals cover.
@@ -187,6 +187,7 @@ def compare_rates(
 
 def _arms(successes: object, trials: object, labels: object) -> tuple[Array, Floats, Floats]:
     """The labels and the checked counts."""
+    check_aligned(successes, trials, ("successes", "trials"))
     k, n = as_floats(successes, "successes"), as_floats(trials, "trials")
     if k.ndim != 1 or not k.size or n.shape not in ((), k.shape):
         raise ValueError(

@@ -14,6 +14,7 @@ import numpy as np
 from statkern.bayes.samples import CountSample, RateSample, Sample
 from statkern.distributions import Beta
 from statkern.distributions.overdispersion import checked_items
+from statkern.distributions.sufficient import as_sample, counted
 from statkern.input import Floats, as_floats, as_weights, check_integer
 from statkern.input.blocks import BLOCK_VALUES
 from statkern.input.parameters import FRACTION, as_values, shape_of
@@ -169,6 +170,10 @@ def _fit(sample: Sample, single: Beta, count: int, limits: Floats) -> tuple[Floa
     height, summit = search.climb(sample, point, 300, 1e-6)
     if height > _survey(sample, alone)[0] + _NO_GAIN:
         return _parameters(summit[:, np.argsort(summit[2], kind="stable")])
+    return _alike(single, count)
+
+
+def _alike(single: Beta, count: int) -> tuple[Floats, Floats, Floats]:
     return np.full(count, 1 / count), np.full(count, single.a), np.full(count, single.b)
 
 
@@ -181,6 +186,8 @@ def fit_to_counts(
     if count == 1:
         return [1.0], single.a, single.b
     items, total = checked_items(successes, trials, weights, ("successes", "trials"))
+    if not (items.successes and items.failures):
+        return _alike(single, count)
     sample = CountSample(np.array([items.k, items.n]), items.weights)
     # As for one component, the data cannot make a rate more certain than all their trials together do.
     reach = math.log(2 * total + 1)
@@ -192,7 +199,7 @@ def fit_to_counts(
 def fit_to_rates(data: object, n_components: int, weights: object) -> tuple[object, ...]:
     """The weights and shapes of the mixture of highest likelihood in which no component is a spike."""
     count = check_integer(n_components, "n_components", 1, MOST_COMPONENTS)
-    rates = as_values(data, "data", FRACTION)
+    rates = as_values(counted(as_sample(data), weights, 0.5), "data", FRACTION)
     if len(shape_of(rates)) != 1:
         raise ValueError(f"data must be a vector of rates, but has shape {shape_of(rates)}")
     single = Beta.fit(rates, weights=weights)

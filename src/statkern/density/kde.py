@@ -82,7 +82,9 @@ def _own_copy(x: Array, weights: object) -> tuple[Array, Floats | None, Floats]:
         )
     counts = None if weights is None else np.array(as_weights(weights, "weights", len(x)), np.float64)
     all_kept = counts is None or extent(view_of(counts))[0] > 0
-    if not all_kept or type(x) is not np.ndarray:
+    if counts is not None and not all_kept:
+        check_finite(np.where((counts > 0).reshape(-1, *(1,) * (x.ndim - 1)), as_floats(x, "x"), 0), "x")
+    elif type(x) is not np.ndarray:
         check_finite(x, "x")
     if counts is None or all_kept:
         data = np.array(x, order="F")

@@ -15,7 +15,7 @@ from statkern.distributions.gamma import unit_gamma_entropy
 from statkern.distributions.overdispersion import fit_beta_binomial
 from statkern.distributions.search import each_root
 from statkern.distributions.shortest import shortest_interval
-from statkern.distributions.sufficient import LogMoments, dirichlet_estimate
+from statkern.distributions.sufficient import LogMoments, dirichlet_estimate, estimate
 from statkern.distributions.univariate import Interval, Univariate
 from statkern.input.parameters import FRACTION, Shape, Values, as_counts, as_values, common_shape, shape_of
 
@@ -61,7 +61,7 @@ class Beta(Univariate, HasDensity):
         if a is None and b is None:
             means, gaps = np.stack([logs.mean, logs.rest], -1), np.stack([logs.gap, logs.rest_gap], -1)
             shapes = dirichlet_estimate(means, gaps, "a and b")
-            return cls(shapes[..., 0], shapes[..., 1])
+            return estimate(cls, shapes[..., 0], shapes[..., 1])
         fixed = cls(1.0 if a is None else a, 1.0 if b is None else b)
         common_shape(parameters=fixed.shape, **{"a row of data": np.shape(logs.mean)})
         if a is None:
@@ -72,7 +72,7 @@ class Beta(Univariate, HasDensity):
             b = each_root(
                 _shape_score, fixed.a * logs.rest / logs.mean, fixed.a, logs.mean / logs.rest, logs.rest_gap
             )
-        return cls(a, b)
+        return estimate(cls, a, b)
 
     @classmethod
     def fit_counts(cls, successes: object, trials: object, *, weights: object = None) -> Self:

@@ -26,6 +26,7 @@ from statkern.input.parameters import (
     common_shape,
     read_only,
 )
+from statkern.input.tables import is_instance
 from statkern.labels import Counts
 
 _LOG_LIKELIHOOD = Rule("be below infinity", -math.inf, FINITE.highest)
@@ -113,6 +114,7 @@ class Discrete(Univariate, HasMass):
         """This belief about the hypotheses, updated by Bayes' rule.
 
         Give one of the two: for each hypothesis, the probability of the data under it or its logarithm.
+        A mapping, or a pandas Series indexed by the hypotheses' labels, may have them in any order.
         """
         relative, _ = self._joint(likelihood, log_likelihood)
         if np.isneginf(relative).all(-1).any():
@@ -182,14 +184,30 @@ class Discrete(Univariate, HasMass):
             )
         return array
 
+    def _in_order(self, given: Any, name: str) -> object:
+        """What was given by hypothesis, in their order. A Series' default index says nothing about them."""
+        indexed = is_instance(given, "pandas", "Series") and not is_instance(
+            given.index, "pandas", "RangeIndex"
+        )
+        if indexed and given.index.is_unique and set(given.index) == set(self._values.tolist()):
+            given = given.to_dict()
+        if not isinstance(given, Mapping):
+            return given
+        hypotheses = self._values.tolist()
+        if absent := [hypothesis for hypothesis in hypotheses if hypothesis not in given]:
+            raise ValueError(f"{name} lacks the hypothesis {absent[0]!r:.60}")
+        return [given[hypothesis] for hypothesis in hypotheses]
+
     def _joint(self, likelihood: object, log_likelihood: object) -> tuple[Floats, Floats]:
         """log(prior times likelihood) less its largest value, and that value."""
         if (likelihood is None) == (log_likelihood is None):
             raise TypeError("give exactly one of likelihood and log_likelihood")
         if likelihood is None:
-            name, logs = "log_likelihood", as_vectors(log_likelihood, "log_likelihood", _LOG_LIKELIHOOD)
+            name = "log_likelihood"
+            logs = as_vectors(self._in_order(log_likelihood, name), name, _LOG_LIKELIHOOD)
         else:
-            name, logs = "likelihood", _log(as_vectors(likelihood, "likelihood", NON_NEGATIVE))
+            name = "likelihood"
+            logs = _log(as_vectors(self._in_order(likelihood, name), name, NON_NEGATIVE))
         common_shape(**{name: self._one_each(logs, name).shape[:-1], "probabilities": self._shape})
         # A huge common part goes first, or adding the prior would round it away.
         logs, common = _less_largest(np.where(self.log_probabilities > -math.inf, logs, -math.inf))

@@ -10,7 +10,7 @@ from statkern._kernels.distributions.densities import digamma_gap, gamma_logpdf
 from statkern.distributions.base import SHAPE, HasDensity, pair_shape
 from statkern.distributions.elementwise import any_true, clip, divide, exp, log, log1p, plain, sqrt, where
 from statkern.distributions.search import each_root
-from statkern.distributions.sufficient import LogMoments, check_varies, moments_of
+from statkern.distributions.sufficient import LogMoments, check_varies, estimate, moments_of
 from statkern.distributions.univariate import Univariate
 from statkern.input.parameters import (
     POSITIVE,
@@ -92,20 +92,20 @@ class Gamma(Univariate, HasDensity):
             common_shape(parameters=fixed.shape, **{"a row of data": np.shape(logs.mean)})
             if a is None:
                 # digamma(a) = E log(rate x), and digamma(a) = log a - digamma_gap(a).
-                def score(a: float, mean: float, gap: float) -> float:
-                    return float(digamma_gap(a)) - gap - (math.log(a) - math.log(mean))
+                def score(a: float, log_mean: float, gap: float) -> float:
+                    return float(digamma_gap(a)) - gap - (math.log(a) - log_mean)
 
-                start = logs.mean * fixed.rate
-                a = each_root(score, start, start, logs.gap)
-            return cls(a, rate=rate, scale=scale)
+                log_mean = log(logs.mean) + log(fixed.rate)
+                a = each_root(score, exp(log_mean), log_mean, logs.gap)
+            return estimate(cls, a, rate=rate, scale=scale)
         if a is not None:
             shape, mean = as_values(a, "a", SHAPE), moments_of(data, weights, POSITIVE).mean()
             common_shape(a=shape_of(shape), **{"a row of data": np.shape(mean)})
-            return cls(shape, scale=mean / shape)
+            return estimate(cls, shape, scale=divide(mean, shape))
         logs = LogMoments(data, weights, POSITIVE)
         check_varies(logs.gap, "a")
         shape = each_root(lambda a, gap: float(digamma_gap(a)) - gap, 0.5 / logs.gap, logs.gap)
-        return cls(shape, scale=logs.mean / shape)
+        return estimate(cls, shape, scale=divide(logs.mean, shape))
 
     def mean(self) -> Values:
         return self._each(self._scaled(self._a))

@@ -13,8 +13,8 @@ from statkern.distributions.beta import sequence_log_evidence
 from statkern.distributions.counting import whole
 from statkern.distributions.elementwise import plain
 from statkern.distributions.gamma import unit_gamma_entropy
-from statkern.distributions.sufficient import LogMoments, dirichlet_estimate, moments_of
-from statkern.input import Array, Floats, as_array, as_matrix, view_of
+from statkern.distributions.sufficient import LogMoments, counted, dirichlet_estimate, estimate, moments_of
+from statkern.input import Array, Floats, as_array, as_matrix, as_weights, view_of
 from statkern.input.blocks import float_blocks
 from statkern.input.checks import refuse_value
 from statkern.input.parameters import (
@@ -65,12 +65,16 @@ def _share_covariance(p: Floats) -> Floats:
     return matrix
 
 
-def _check_row_sums(array: Array, expected: Values, tolerance: float, rule: str) -> None:
-    ones = np.ones(array.shape[1])
-    for start, block in float_blocks(array):
+def _kept_rows(array: Array, weights: object) -> Array:
+    return np.broadcast_to(weights is None or as_weights(weights, "weights", len(array)) > 0, len(array))
+
+
+def _check_row_sums(array: Array, weights: object, expected: Values, tolerance: float, rule: str) -> None:
+    ones, kept = np.ones(array.shape[1]), _kept_rows(array, weights)
+    for start, block in float_blocks(counted(array, weights, 0)):
         totals = block @ ones
         wanted = expected if type(expected) is float else expected[start : start + len(block)]
-        if (wrong := np.abs(totals - wanted) > tolerance).any():
+        if (wrong := (np.abs(totals - wanted) > tolerance) & kept[start : start + len(block)]).any():
             at = int(wrong.argmax())
             refuse_value("data", rule, f"a sum of {totals[at]:.16g}", start + at, array.shape[:1])
 
@@ -119,15 +123,16 @@ class Multinomial(HasMass):
         means = moments_of(array, weights, COUNT).mean()
         if n is None:
             ones = np.ones(array.shape[1])
-            totals = np.concatenate([block @ ones for _, block in float_blocks(array)])
-            n = totals[0] if totals.min() == totals.max() else totals
+            totals = np.concatenate([block @ ones for _, block in float_blocks(counted(array, weights, 0))])
+            seen = totals if weights is None else totals[_kept_rows(array, weights)]
+            n = seen[0] if seen.min() == seen.max() else totals
         else:
             n = as_values(n, "n", COUNT)
             if shape_of(n) not in ((), array.shape[:1]):
                 raise ValueError(
                     f"n must be a number or have a value for each row, but has shape {shape_of(n)}"
                 )
-            _check_row_sums(array, n, 0.0, "have rows that sum to n")
+            _check_row_sums(array, weights, n, 0.0, "have rows that sum to n")
         if p is None and not means.any():
             raise ValueError("data holds no trials, so p has no estimate")
         return cls(n, means / means.sum() if p is None else p)
@@ -212,8 +217,8 @@ class Dirichlet(HasDensity):
         """The maximum-likelihood distribution of rows of positive probabilities that sum to 1."""
         array = as_matrix(data, "data")
         logs = LogMoments(array, weights, FRACTION._replace(text="be above 0 and at most 1", highest=1.0))
-        _check_row_sums(array, 1.0, sum_tolerance(array), "have rows that sum to 1")
-        return cls(dirichlet_estimate(logs.mean / logs.mean.sum(), logs.gap, "alpha"))
+        _check_row_sums(array, weights, 1.0, sum_tolerance(array), "have rows that sum to 1")
+        return estimate(cls, dirichlet_estimate(logs.mean / logs.mean.sum(), logs.gap, "alpha"))
 
     def posterior(self, counts: object) -> Self:
         """This belief about the categories' probabilities, updated by how often each was seen."""

@@ -8,7 +8,7 @@ import numpy as np
 from statkern._kernels.distributions.likelihoods import normal_log_densities
 from statkern.distributions.base import HasDensity
 from statkern.distributions.elementwise import plain
-from statkern.distributions.sufficient import refuse_weights
+from statkern.distributions.sufficient import counted, refuse_weights
 from statkern.input import Array, Floats, as_matrix, check_finite, view_of
 from statkern.input.parameters import FINITE, Shape, Values, as_vectors, common_shape, read_only
 from statkern.moments import Covariance
@@ -86,7 +86,7 @@ class MultivariateNormal(HasDensity):
             raise ValueError("data must have at least one observation of positive weight")
         centre, scatter = summary.mean(), summary.cov(ddof=0)
         if not np.isfinite(centre).all():
-            check_finite(centre if isinstance(data, Covariance) else data, "data")
+            check_finite(centre if isinstance(data, Covariance) else counted(data, weights, 0), "data")
         if mean is not None:
             mean = as_vectors(mean, "mean", FINITE)
             if mean.shape != centre.shape:

@@ -6,10 +6,10 @@ from typing import Any, Self
 import numpy as np
 
 from statkern import special
-from statkern._kernels.distributions.densities import normal_logpdf, normal_pdf
+from statkern._kernels.distributions.densities import normal_logpdf, normal_pdf, standard_score
 from statkern.distributions.base import HasDensity, pair_shape
-from statkern.distributions.elementwise import any_true, divide, log, sqrt, where
-from statkern.distributions.sufficient import check_varies, mean_less, moments_of
+from statkern.distributions.elementwise import any_true, divide, log, plain, sqrt, where
+from statkern.distributions.sufficient import check_varies, estimate, half_mean_less, moments_of
 from statkern.distributions.univariate import Univariate
 from statkern.input.parameters import FINITE, POSITIVE, Shape, Values, as_values, common_shape, shape_of
 
@@ -53,10 +53,12 @@ class Normal(Univariate, HasDensity):
         if mu is not None:
             centre = as_values(mu, "mu", FINITE)
             common_shape(mu=shape_of(centre), **{"a row of data": np.shape(spread)})
-            spread = np.hypot(spread, mean_less(moments, centre))
-        if sigma is None:
-            check_varies(spread, "sigma")
-        return cls(centre, spread if sigma is None else sigma)
+            with np.errstate(over="ignore"):
+                spread = np.hypot(spread, 2 * half_mean_less(moments, centre))
+        if sigma is not None:
+            return cls(centre, sigma)
+        check_varies(spread, "sigma")
+        return estimate(cls, centre, spread)
 
     def posterior(self, data: object, noise_sigma: object, *, weights: object = None) -> Self:
         """This belief about a mean, updated by measurements of it.
@@ -79,12 +81,12 @@ class Normal(Univariate, HasDensity):
         if not any_true(count > 0):
             return self
         error = divide(noise, sqrt(count))
-        # Precisions add. Ratios to the hypotenuse stand in for squares, which could overflow.
-        both = np.hypot(self._sigma, error)
-        to_data, to_prior = self._sigma / both, error / both
-        gap = mean_less(moments, self._mu)
-        mu = where(to_data < to_prior, self._mu + to_data**2 * gap, observed - to_prior**2 * gap)
-        return type(self)(mu, where(to_data < to_prior, self._sigma * to_prior, error * to_data))
+        # Precisions add. Only the ratio of the two spreads is squared, since they themselves could overflow.
+        narrow = np.minimum(self._sigma, error)
+        ratio = narrow / np.maximum(self._sigma, error)
+        step = half_mean_less(moments, self._mu) * ratio * (2 * ratio / (1 + ratio * ratio))
+        mu = where(self._sigma < error, self._mu, observed) + where(self._sigma < error, step, -step)
+        return type(self)(mu, narrow / sqrt(1 + ratio * ratio))
 
     def add_independent(self, other: "Normal") -> Self:
         """The distribution of X + Y, for independent X from this distribution and Y from `other`."""
@@ -123,11 +125,15 @@ class Normal(Univariate, HasDensity):
         return normal_pdf(x, self._mu, self._sigma)
 
     def _tail(self, x: Values, upper: bool, log: bool) -> Values:
-        z = (self._mu - x if upper else x - self._mu) / self._sigma
+        z = standard_score(self._mu, x, self._sigma) if upper else standard_score(x, self._mu, self._sigma)
         return special.log_ndtr(z) if log else special.ndtr(z)
 
     def _quantile(self, q: Values, upper: bool) -> Values:
-        return special.ndtri(q) * (-self._sigma if upper else self._sigma) + self._mu
+        z, sigma = plain(special.ndtri(q)), -self._sigma if upper else self._sigma
+        if any_true(vast := self._sigma > 1e306):
+            # The product can overflow where the sum does not.
+            return where(vast, 2 * (z * (sigma / 2) + self._mu / 2), z * sigma + self._mu)
+        return z * sigma + self._mu
 
     def _draw(self, rng: "np.random.Generator", size: Shape | None) -> Any:
         return rng.normal(self._mu, self._sigma, size)

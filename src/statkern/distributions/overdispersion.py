@@ -14,9 +14,9 @@ from statkern._kernels.distributions.densities import beta_binomial_logpmf
 from statkern._kernels.distributions.likelihoods import sum_beta_binomial_scores
 from statkern.distributions.base import SHAPE
 from statkern.distributions.search import positive_root
-from statkern.distributions.sufficient import partial_sums
+from statkern.distributions.sufficient import counted, partial_sums
 from statkern.input import Floats, as_floats, as_weights, check_real, view_of
-from statkern.input.parameters import as_counts
+from statkern.input.parameters import as_counts, check_aligned
 from statkern.labels import Counts
 
 # Beyond this many times the most trials of an item, the distribution cannot be told from a binomial one.
@@ -159,6 +159,10 @@ def fit_beta_binomial(
 def checked_items(
     successes: object, trials: object, weights: object, names: tuple[str, str]
 ) -> tuple[_Items, float]:
+    if weights is not None:
+        check_aligned(successes, trials, names)
+        given = as_floats(successes, names[0]), as_floats(trials, names[1])
+        successes, trials = (counted(x, weights, 0) if x.size > 1 else x for x in given)
     k, n = np.broadcast_arrays(*map(np.atleast_1d, as_counts(successes, trials, names)))
     if k.ndim != 1:
         raise ValueError(f"{' and '.join(names)} must have one value for each item, but have shape {k.shape}")

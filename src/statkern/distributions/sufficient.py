@@ -1,6 +1,8 @@
 """The checked summaries of a sample from which distributions are fitted."""
 
 import math
+from collections.abc import Callable
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
@@ -17,11 +19,39 @@ from statkern.input import (
     is_stream,
     view_of,
 )
-from statkern.input.parameters import COUNT, FINITE, Rule, Values, as_counts, as_values, check_rule
+from statkern.input.parameters import (
+    COUNT,
+    FINITE,
+    Rule,
+    Values,
+    as_counts,
+    as_values,
+    check_aligned,
+    check_rule,
+)
 from statkern.moments import Moments
 from statkern.moments.reads import field
 
 _SUMS = 4
+_WHOLE = Rule("be whole numbers", -math.inf, math.inf, whole=True, allow_missing=True)
+_Fitted = TypeVar("_Fitted")
+
+
+def estimate(family: Callable[..., _Fitted], *arguments: object, **keywords: object) -> _Fitted:
+    """The distribution of fitted parameters. If one is out of range, the fault is the data's."""
+    try:
+        return family(*arguments, **keywords)
+    except ValueError as error:
+        raise ValueError(f"data gives an estimate that is out of range: {error}") from None
+
+
+class _WholeMoments(Moments):
+    """Checks each batch of a stream of counts, which can be read only once."""
+
+    def update(self, batch: object, weights: object = None, **options: Any) -> Self:
+        if not is_stream(batch):
+            check_rule(counted(as_sample(batch), weights, 0), "data", _WHOLE)
+        return super().update(batch, weights, **options)
 
 
 def as_sample(data: object, name: str = "data") -> Array:
@@ -47,21 +77,27 @@ def summarised(
     """Moments that no other thread updates; and the sample as an array, if it is one."""
     if isinstance(data, Moments):
         refuse_weights(weights, data)
-        return data.copy(), None
+        moments = data.copy()
+        if nan_policy == "raise" and any_true(np.isnan(moments.min()) & (moments.weight_sum > 0)):
+            raise ValueError(
+                f"{name} must be complete under nan_policy='raise', but has seen a missing value"
+            )
+        return moments, None
     if is_stream(data):
         return Moments(nan_policy=nan_policy).update(data, weights), None
     array = as_sample(data, name)
     if nan_policy == "raise":
-        check_not_missing(array, name)
+        check_not_missing(counted(array, weights, 0), name)
     return Moments(nan_policy=nan_policy).update(array, weights), array
 
 
 def moments_of(data: object, weights: object, rule: Rule = FINITE, *, allow_empty: bool = False) -> Moments:
     """The moments of a sample whose values keep the rule. A `Moments` is checked by its range."""
+    if rule.whole and is_stream(data):
+        data, weights = _WholeMoments().update(data, weights), None
     moments, array = summarised(data, "data", weights)
     if rule.whole and array is not None and array.dtype.kind == "f":
-        whole = Rule(rule.text, -math.inf, math.inf, whole=True, allow_missing=True)
-        check_rule(_counted(array, weights, 0), "data", whole)
+        check_rule(counted(array, weights, 0), "data", _WHOLE._replace(text=rule.text))
     if any_true(moments.weight_sum == 0):
         if allow_empty and not any_true(moments.weight_sum):
             return moments
@@ -69,24 +105,24 @@ def moments_of(data: object, weights: object, rule: Rule = FINITE, *, allow_empt
     low, high = moments.min(), moments.max()
     if any_true((low < rule.lowest) | (high > rule.highest) | (low != low)):
         if array is not None:
-            check_rule(_counted(array, weights, 0 if rule.whole else 0.5), "data", rule)
+            check_rule(counted(array, weights, 0 if rule.whole else 0.5), "data", rule)
         raise ValueError(f"data must {rule.text}, but ranges from {low} to {high}")
     return moments
 
 
-def _counted(array: Array, weights: object, valid: float) -> Array:
+def counted(array: Array, weights: object, valid: float) -> Array:
     """The sample with a valid value in the rows of weight 0, which no check may blame."""
     if weights is None or (kept := as_weights(weights, "weights", len(array)) > 0).all():
         return array
     return np.where(kept.reshape(-1, *(1,) * (array.ndim - 1)), as_floats(array, "data"), valid)
 
 
-def mean_less(moments: Moments, value: Values) -> Values:
-    """The mean less a value, without first rounding the mean."""
+def half_mean_less(moments: Moments, value: Values) -> Values:
+    """Half of the mean less a value, without first rounding the mean. The whole could overflow."""
     summaries = moments._summaries()
     pivot, scale, offset, weight = (field(summaries, name) for name in ("pivot", "scale", "m1", "weight"))
     with np.errstate(all="ignore"):
-        return plain((pivot * scale - value) + offset / weight * scale)
+        return plain((pivot / 2 * scale - value / 2) + offset / weight / 2 * scale)
 
 
 def check_varies(spread: Values, estimated: str) -> None:
@@ -98,7 +134,9 @@ def success_rate(data: object, weights: object, n: object) -> Values:
     """The weighted successes over the weighted trials."""
     trials = as_values(n, "n", COUNT)
     if type(trials) is not float and not isinstance(data, Moments):
-        successes, trials = np.broadcast_arrays(*as_counts(as_sample(data), trials, ("data", "n")))
+        check_aligned(data, n, ("data", "n"))
+        sample = counted(as_sample(data), weights, 0)
+        successes, trials = np.broadcast_arrays(*as_counts(sample, trials, ("data", "n")))
         mean, trials = moments_of(successes, weights).mean(), moments_of(trials, weights).mean()
     else:
         most = trials if type(trials) is float else float(np.max(trials, initial=0))

@@ -1,13 +1,14 @@
 """Intervals and tests for means, from samples or from `Moments`."""
 
 import math
+from numbers import Number
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from statkern import special
 from statkern.distributions.elementwise import divide, plain, sqrt, where
-from statkern.distributions.sufficient import mean_less, summarised
+from statkern.distributions.sufficient import half_mean_less, summarised
 from statkern.distributions.univariate import Interval
 from statkern.estimation.results import (
     Alternative,
@@ -17,7 +18,7 @@ from statkern.estimation.results import (
     student_quantile,
     student_test,
 )
-from statkern.input import NanPolicy, check_choice, check_nan_policy
+from statkern.input import NanPolicy, check_choice, check_nan_policy, column_names
 from statkern.input.parameters import FINITE, FRACTION, POSITIVE, Values, as_values, common_shape, shape_of
 from statkern.moments import Moments
 
@@ -33,19 +34,34 @@ def _sample(data: object, name: str, nan_policy: NanPolicy, weights: object = No
     return _Sample(moments, plain(moments.weight_sum), plain(moments.std(ddof=1)))
 
 
+def _in_order_of(x: object, y: object, sample: _Sample, first: _Sample) -> _Sample:
+    """The sample of y with its columns in the order of x, if both have the same names."""
+    ours, theirs = first.moments.names or column_names(x), sample.moments.names or column_names(y)
+    if not ours or not theirs or ours == theirs or sorted(set(ours)) != sorted(theirs):
+        return sample
+    ordered = Moments(sample.moments.order, sample.moments.nan_policy)
+    ordered.names, sample.moments.names = ours, theirs
+    return _sample(ordered.merge(sample.moments), "y", "propagate")
+
+
 def _samples(x: object, y: object, mean: object, nan_policy: NanPolicy) -> tuple[Values, list[_Sample]]:
-    """The estimate less its null value, and the samples."""
+    """Half of the estimate less its null value, and the samples."""
+    if isinstance(y, Number):
+        raise TypeError(f"y must be a sample, not one number: to test x against it, pass mean={y}")
     null = as_values(mean, "mean", FINITE)
-    samples = [_sample(x, "x", nan_policy)] + ([] if y is None else [_sample(y, "y", nan_policy)])
+    samples = [_sample(x, "x", nan_policy)]
+    if y is not None:
+        samples.append(_in_order_of(x, y, _sample(y, "y", nan_policy), samples[0]))
     rows = {f"a row of {name}": shape_of(sample.spread) for name, sample in zip("xy", samples, strict=False)}
     common_shape(**rows, mean=shape_of(null))
     if y is None:
         # An integer such as a timestamp keeps the digits that a float loses.
         lost = int(mean) - int(null) if isinstance(mean, int | np.integer) else 0
-        return mean_less(samples[0].moments, null) - lost, samples
+        return half_mean_less(samples[0].moments, null) - lost / 2, samples
     # Both means are measured from a point near them, so that a large offset costs no digits.
     origin = samples[1].moments.mean()
-    return (mean_less(samples[0].moments, origin) - mean_less(samples[1].moments, origin)) - null, samples
+    first, second = (half_mean_less(sample.moments, origin) for sample in samples)
+    return (first - second) - null / 2, samples
 
 
 def _standard_error(samples: list[_Sample], equal_var: bool) -> tuple[Values, Values]:
@@ -126,9 +142,9 @@ def t_test(
     nan_policy : {"propagate", "omit", "raise"}
     """
     check_alternative(alternative)
-    difference, samples = _samples(x, y, mean, nan_policy)
+    half, samples = _samples(x, y, mean, nan_policy)
     error, df = _standard_error(samples, equal_var)
-    return student_test(divide(difference, error), df, alternative)
+    return student_test(2 * divide(half, error), df, alternative)
 
 
 def z_test(
@@ -152,15 +168,15 @@ def z_test(
         Without it the samples' own stand in, which suits large samples.
     """
     check_alternative(alternative)
-    difference, samples = _samples(x, y, mean, nan_policy)
+    half, samples = _samples(x, y, mean, nan_policy)
     if sigma is None:
-        return normal_test(divide(difference, _standard_error(samples, equal_var)[0]), alternative)
+        return normal_test(2 * divide(half, _standard_error(samples, equal_var)[0]), alternative)
     given = sigma if y is not None and isinstance(sigma, tuple) else (sigma,) * len(samples)
     if len(given) != len(samples):
         raise ValueError(f"sigma must be a tuple of two for two samples, but has {len(given)} values")
     error = 0.0
     for sample, value in zip(samples, given, strict=True):
         spread = as_values(value, "sigma", POSITIVE)
-        common_shape(**{"a row of x": np.shape(difference)}, sigma=shape_of(spread))
+        common_shape(**{"a row of x": np.shape(half)}, sigma=shape_of(spread))
         error = np.hypot(error, divide(spread, sqrt(sample.size)))
-    return normal_test(divide(difference, error), alternative)
+    return normal_test(2 * divide(half, error), alternative)

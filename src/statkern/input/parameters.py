@@ -9,6 +9,7 @@ import numpy as np
 from statkern.input.arrays import Array, Floats, as_array, as_floats
 from statkern.input.blocks import float_blocks
 from statkern.input.checks import _check_values, refuse_value
+from statkern.input.tables import is_instance
 
 # A float or an array of floats. Which of the two follows from shapes, which a type checker cannot see.
 Values: TypeAlias = Any
@@ -82,6 +83,17 @@ def shape_of(value: Values) -> Shape:
     return () if type(value) is float else value.shape
 
 
+def check_aligned(first: Any, second: Any, names: tuple[str, str]) -> None:
+    """Refuse two pandas Series that index the same items in different orders, as `value_counts` gives."""
+    if is_instance(first, "pandas", "Series") and is_instance(second, "pandas", "Series"):
+        ours, theirs = first.index, second.index
+        if not ours.equals(theirs) and len(ours) == len(theirs) and ours.isin(theirs).all():
+            raise ValueError(
+                f"{' and '.join(names)} are paired by position, but their indexes are in different orders: "
+                f"pass {names[1]}.reindex({names[0]}.index)"
+            )
+
+
 def as_counts(
     successes: object, trials: object, names: tuple[str, str] = ("successes", "trials")
 ) -> tuple[Values, Values]:
@@ -89,6 +101,7 @@ def as_counts(
     k, n = as_values(successes, names[0], COUNT), as_values(trials, names[1], COUNT)
     if type(k) is float and type(n) is float and k <= n:
         return k, n
+    check_aligned(successes, trials, names)
     shape = common_shape(**{names[0]: shape_of(k), names[1]: shape_of(n)})
     if np.any(excess := k > n):
         at = int(np.argmax(excess))

@@ -145,8 +145,12 @@ def _from_pandas(column: Any) -> Column:
 
 
 def _from_pandas_array(array: Any) -> Column:
+    # Bins and periods, as from cut and to_period, have no type outside pandas, so they go by their text.
+    if is_instance(array, "pandas.arrays", "IntervalArray", "PeriodArray"):
+        array = array.astype("category")
     if is_categorical(array):
-        return array
+        spans = is_instance(array.categories, "pandas", "IntervalIndex", "PeriodIndex")
+        return array.rename_categories(list(map(str, array.categories))) if spans else array
     if is_instance(array, "pandas.arrays", "IntegerArray", "FloatingArray", "BooleanArray"):
         # Every public way to these two arrays copies them.
         return np.ma.array(array._data, mask=array._mask)

@@ -2,6 +2,7 @@ import numpy as np
 
 normal_logpdf: np.ufunc
 normal_pdf: np.ufunc
+standard_score: np.ufunc
 beta_logpdf: np.ufunc
 gamma_logpdf: np.ufunc
 binomial_logpmf: np.ufunc
