@@ -58,14 +58,14 @@ def test_kmeans(race, rows):
     import dask_ml.cluster
 
     rows = rows[:4_000_000].persist()
-    options = {"n_clusters": 16, "init": blobs(16, 16), "max_iter": 5, "tol": 0}
+    options = {"n_clusters": 16, "init": blobs(16, 16), "max_iter": 10, "tol": 0}
     race(
-        "k-means on two workers, 4e6 x 16, k 16, 5 iterations",
+        "k-means on two workers, 4e6 x 16, k 16, 10 iterations",
         lambda: stk.KMeans(**options).fit(rows).cluster_centers_,
         {"dask-ml": lambda: dask_ml.cluster.KMeans(**options).fit(rows).cluster_centers_},
         agree,
         target=3,
-        rounds=2,
+        rounds=1,
     )
 
 

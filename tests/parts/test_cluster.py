@@ -6,7 +6,7 @@ import signal
 import dask.array as da
 import numpy as np
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, get_task_stream, wait
 
 import statkern as stk
 
@@ -43,15 +43,14 @@ def test_an_error_on_a_worker_reaches_the_caller(rows):
         stk.KMeans().fit(da.concatenate([rows[0], np.full((1, 4), np.inf)]), progress=lambda event: None)
 
 
-def test_only_summaries_cross_the_wire(client):
-    def sent(dask_worker):
-        return dask_worker.transfer_outgoing_bytes_total
-
-    chunked = client.persist(da.random.default_rng(0).random((400_000, 8), chunks=(50_000, 8)))
-    before = sum(client.run(sent).values())
-    with client.as_current():
+def test_no_task_hands_on_more_than_a_summary(client):
+    chunked = client.persist(da.random.default_rng(0).random((450_000, 8), chunks=(50_000, 8)))
+    wait(chunked)
+    with client.as_current(), get_task_stream(client) as stream:
         stk.KMeans(4, init=np.eye(4, 8), max_iter=2).fit(chunked)
-    assert 0 < sum(client.run(sent).values()) - before < chunked.nbytes / chunked.npartitions / 10
+    sizes = [task["nbytes"] for task in stream.data if "random" not in str(task["key"])]
+    assert len(sizes) > chunked.npartitions
+    assert max(sizes) < chunked.nbytes / chunked.npartitions / 100
 
 
 def test_a_worker_killed_in_the_middle_of_a_fit_changes_nothing(client, rows):

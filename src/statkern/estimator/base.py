@@ -1,7 +1,8 @@
 """The base of every model: parameters, fitted state and the checks of new rows."""
 
 import inspect
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -13,8 +14,11 @@ from statkern.estimator.sources import as_rows
 from statkern.input import Array, as_array, as_matrix, check_finite, column_names
 
 
-def _defaults(model: type) -> dict[str, object]:
+def _read_defaults(model: type) -> dict[str, object]:
     return {name: parameter.default for name, parameter in inspect.signature(model).parameters.items()}
+
+
+_defaults: Callable[[type], dict[str, object]] = cache(_read_defaults)
 
 
 class Estimator:

@@ -91,21 +91,21 @@ class DaskParts:
         merge: Callable[[Summary, Summary], Summary],
         reporter: Reporter,
     ) -> Summary | None:
-        from dask import delayed
+        from dask import compute, delayed
 
         # As nodes of the graph, the functions and what they hold are sent once, not once for each chunk.
         summariser = delayed(functools.partial(_summarise_chunk, summarise, self._names), traverse=False)
         merger = delayed(functools.partial(_merge_chunks, merge), traverse=False)
         parts = enumerate(zip(self._chunks, *self._shares, strict=True))
         level = leaves = [_call("summarise", summariser, number, *chunks) for number, chunks in parts]
-        while len(level) > 1:
+        while len(level) > _FAN_IN:
             level = [
                 _call("merge", merger, *level[at : at + _FAN_IN]) for at in range(0, len(level), _FAN_IN)
             ]
         reporter.start_pass(len(leaves))
-        total: Summary | None = (
-            _compute(level[0], leaves, reporter) if reporter.is_heard else level[0].compute()
-        )
+        # The last merge is done here, which spares each pass a round through the scheduler.
+        tops = _compute(level, leaves, reporter) if reporter.is_heard else compute(*level)
+        total: Summary | None = _merge_chunks(merge, *tops)
         return total
 
     @functools.cached_property
@@ -178,27 +178,27 @@ def _call(step: str, function: Any, *arguments: object) -> Any:
     return delayed(_apply)(function, *arguments, dask_key_name=f"statkern-{step}-{uuid4().hex}")
 
 
-def _compute(root: Any, leaves: list[Any], reporter: Reporter) -> Any:
-    """Computes the root, and reports each leaf as it is done."""
+def _compute(tops: list[Any], leaves: list[Any], reporter: Reporter) -> Any:
+    """Computes the tops of the tree, and reports each leaf as it is done."""
     from dask import compute, delayed
     from dask.base import get_scheduler
     from dask.callbacks import Callback
 
     # Waiting for these, and not the leaves, lets the workers free each summary once it is merged.
     marks = [delayed(callable)(leaf) for leaf in leaves]
-    client = getattr(get_scheduler(collections=[root]), "__self__", None)
+    client = getattr(get_scheduler(collections=tops), "__self__", None)
     if client is None:
         keys = {mark.key for mark in marks}
         with Callback(posttask=lambda key, *rest: reporter.finish_part() if key in keys else None):
-            return compute(root, *marks)[0]
+            return compute(*tops, *marks)[: len(tops)]
     from distributed import as_completed
 
-    total, *futures = client.compute([root, *marks])
-    for future in as_completed(futures):
+    futures = client.compute([*tops, *marks])
+    for future in as_completed(futures[len(tops) :]):
         if future.status != "finished":
             break
         reporter.finish_part()
-    return total.result()
+    return client.gather(futures[: len(tops)])
 
 
 def map_chunks(function: Callable[[Any], Any], collection: Any, name: str) -> Any:

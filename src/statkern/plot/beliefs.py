@@ -58,7 +58,9 @@ def _draw_tables(ax: "Axes", tables: list[Discrete]) -> list[Any]:
 
 def _draw_masses(ax: "Axes", single: Any) -> Any:
     x = np.unique(single.values if isinstance(single, Discrete) else np.round(_bulk(single)))
-    style = {"marker": "o", "markersize": 4, "linestyle": ":"} if len(x) <= _MOST_MARKED else {}
+    style: dict[str, Any] = (
+        {"marker": "o", "markersize": 4, "linestyle": ":"} if len(x) <= _MOST_MARKED else {}
+    )
     return ax.plot(x, single.pmf(x), **style)[0]
 
 

@@ -67,7 +67,7 @@ def histogram(
         add_legend(ax, handles, ["histogram", f"KDE, bandwidth {kde.bandwidth_:.3g}"])
     ax.set_ylabel("density")
     if isinstance(name := getattr(x, "name", None), str):
-        ax.set_xlabel(*texts([name]), **PLAIN)
+        ax.set_xlabel(texts([name])[0], **PLAIN)
     return ax
 
 
@@ -105,7 +105,7 @@ def correlation(
     ax.set_facecolor("0.75")
     ax.figure.colorbar(ax.imshow(matrix, "RdBu_r", vmin=-1, vmax=1), ax=ax, label="correlation")
     if size <= _MOST_NAMED:
-        font = PLAIN | {"fontsize": min(10, 250 / size)}
+        font: dict[str, Any] = PLAIN | {"fontsize": min(10, 250 / size)}
         ax.set_xticks(np.arange(size), texts(names), rotation=45, ha="right", rotation_mode="anchor", **font)
         ax.set_yticks(np.arange(size), texts(names), **font)
     for (row, column), value in np.ndenumerate(matrix) if size <= _MOST_WRITTEN else ():
