@@ -30,6 +30,43 @@ def test_a_sharp_posterior_is_smooth_beside_a_wide_prior(ax):
     assert [text.get_text() for text in ax.get_legend().get_texts()] == ["Beta(1, 1)", "Beta(3001, 97001)"]
 
 
+def test_a_mixture_shows_its_narrow_components(ax):
+    stk.plot.distribution(stk.BetaMixture([0.9, 0.1], [2, 9e6], [2, 1e6]), ax=ax)
+    x, y = ax.lines[0].get_data()
+    assert np.trapezoid(y, x) == pytest.approx(1, abs=0.01)
+    assert ax.get_ylim()[1] > y.max() > 400
+
+
+def test_a_pole_does_not_flatten_a_posterior(ax):
+    stk.plot.distribution(stk.Beta(0.5, 0.5), stk.Gamma(300, rate=1000), ax=ax)
+    assert ax.get_ylim()[1] == pytest.approx(1.05 * ax.lines[1].get_ydata().max(), rel=0.01)
+    assert ax.get_legend().get_texts()[1].get_text() == "Gamma(300, rate=1000)"
+
+
+@pytest.mark.parametrize("count", [2, 20, 300])
+def test_evenly_spread_whole_numbers_give_level_bars(ax, count):
+    heights = stk.plot.histogram(np.arange(3000) % count, kde=False, ax=ax).patches[0].get_data().values
+    np.testing.assert_allclose(heights[:-1], heights[0])
+
+
+def test_rows_of_no_weight_are_not_drawn(ax):
+    stk.plot.histogram([0.5, 1.5, 1e6], weights=[1, 2, 0], ax=ax)
+    assert ax.patches[0].get_data().edges[-1] == 1.5
+
+
+def test_columns_keep_names_that_are_numbers(ax):
+    stk.plot.correlation(pd.DataFrame(X, columns=[2020, 2021, 2022]), ax=ax)
+    assert [text.get_text() for text in ax.get_yticklabels()] == ["2020", "2021", "2022"]
+
+
+def test_clusters_follow_the_fit_and_differ_in_colour(ax):
+    model = stk.GaussianMixture(12, random_state=0).fit(pd.DataFrame(X, columns=list("abc")))
+    stk.plot.clusters(model.set_params(covariance_type="diag"), X, columns=("c", "a"), ax=ax)
+    points = ax.collections[0]
+    assert len(np.unique(points.to_rgba(points.get_array()), axis=0)) == len(set(model.predict(X))) > 10
+    assert ax.get_xlabel() == "c"
+
+
 def test_masses_are_drawn_at_whole_numbers(ax):
     stk.plot.distribution(stk.Binomial(4, [0.5, 0.25]), ax=ax)
     np.testing.assert_allclose(ax.lines[0].get_xydata(), np.c_[0:5, np.array([1, 4, 6, 4, 1]) / 16])
@@ -101,6 +138,10 @@ def test_users_text_stays_text(ax, draw):
         (lambda: stk.plot.distribution(stk.Normal(np.zeros(10**6), 1)), "at most 50"),
         (lambda: stk.plot.distribution(stk.Normal(0, 1), stk.Bernoulli(0.5)), "all have densities or"),
         (lambda: stk.plot.distribution(stk.Normal(0, 1), labels="ab"), "labels must have one entry"),
+        (lambda: stk.plot.distribution(stk.Discrete(["a"]), stk.Bernoulli(0.5)), "only with another"),
+        (lambda: stk.plot.histogram([1, 2], weights=[0, 0]), "x has no values"),
+        (lambda: stk.plot.histogram(stk.Histogram(2, (0, 1))), "x has no values"),
+        (lambda: stk.plot.clusters(stk.KMeans(2).fit(X[:, :1]), X[:, :1]), "must have two columns"),
         (lambda: stk.plot.rates([1, 2]), "a result of compare_rates"),
         (lambda: stk.plot.histogram([None]), "x has no values"),
         (lambda: stk.plot.correlation(X, labels=["a"]), "3 numeric columns, and labels names 1"),

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from statkern.bayes import RateComparison
-from statkern.distributions import Discrete
+from statkern.bayes import BetaMixture, RateComparison
+from statkern.distributions import Beta, Discrete
 from statkern.distributions.base import HasMass
 from statkern.distributions.univariate import Univariate
 from statkern.input import Floats, check_integer
@@ -34,11 +34,27 @@ def _name(single: Any) -> str:
     parameters = single._parameters()
     if any(map(np.ndim, parameters.values())):
         return type(single).__name__
-    return f"{type(single).__name__}({', '.join(f'{value:.6g}' for value in parameters.values())})"
+    # Gamma's second number means nothing without its name.
+    shown = (f"{name}=" * (name in ("rate", "scale")) + f"{value:.6g}" for name, value in parameters.items())
+    return f"{type(single).__name__}({', '.join(shown)})"
 
 
 def _bulk(single: Any) -> Floats:
-    return np.linspace(single.ppf(_TAIL), single.isf(_TAIL), _POINTS)
+    x = np.linspace(single.ppf(_TAIL), single.isf(_TAIL), _POINTS)
+    if not isinstance(single, BetaMixture):
+        return x
+    # A narrow component would fall between the points.
+    more = _bulk(Beta(single.a, single.b))
+    return np.union1d(x, more[(x[0] < more) & (more < x[-1])])
+
+
+def _height(single: Any, x: Floats) -> float:
+    """The peak of a density. A pole would flatten all else, so it is cut."""
+    heights = np.nan_to_num(single.pdf(x), posinf=0)
+    typical = np.max(single.pdf(single.ppf(np.linspace(0.2, 0.8, 13))))
+    falls_from_ends = np.minimum.accumulate(heights) == heights
+    falls_from_ends |= (np.minimum.accumulate(heights[::-1]) == heights[::-1])[::-1]
+    return float(np.where(falls_from_ends, np.minimum(heights, 3 * typical), heights).max())
 
 
 def _draw_tables(ax: "Axes", tables: list[Discrete]) -> list[Any]:
@@ -65,13 +81,13 @@ def _draw_masses(ax: "Axes", single: Any) -> Any:
 
 
 def _draw_densities(ax: "Axes", singles: list[Any]) -> list[Any]:
+    was_empty = not ax.has_data()
     # Each has points of its own, so that a sharp posterior stays smooth beside a wide prior.
-    x = np.unique(np.concatenate([_bulk(single) for single in singles]))
+    own = [_bulk(single) for single in singles]
+    x = np.unique(np.concatenate(own))
     lines = [ax.plot(x, single.pdf(x))[0] for single in singles]
-    # A density with a pole would flatten the others.
-    typical = max(np.max(single.pdf(single.ppf(np.linspace(0.2, 0.8, 13)))) for single in singles)
-    if 0 < 3 * typical < ax.get_ylim()[1]:
-        ax.set_ylim(top=3 * typical)
+    if 0 < (top := 1.05 * max(map(_height, singles, own))) < ax.get_ylim()[1] and was_empty:
+        ax.set_ylim(top=top)
     return lines
 
 
@@ -94,10 +110,12 @@ def distribution(
         raise ValueError(f"labels must have one entry for each of {len(singles)} curves, not {len(names)}")
     if len({isinstance(single, HasMass) for single in singles}) != 1:
         raise ValueError("the distributions must all have densities or all have masses, to share an axis")
+    tables = [single for single in singles if isinstance(single, Discrete)]
+    has_labels = any(table.values.dtype.kind not in "iuf" for table in tables)
+    if has_labels and len(tables) < len(singles):
+        raise ValueError("a Discrete of labels can share an axis only with another Discrete")
     ax = axes_or_new(ax)
-    if all(isinstance(single, Discrete) for single in singles) and any(
-        table.values.dtype.kind not in "iuf" for table in singles
-    ):
+    if has_labels:
         handles = _draw_tables(ax, singles)
     elif isinstance(first, HasMass):
         handles = [_draw_masses(ax, single) for single in singles]

@@ -7,6 +7,7 @@ import numpy as np
 
 from statkern import density, moments
 from statkern.input import Array, Floats, as_floats, as_matrix, as_weights, column_names
+from statkern.input.tables import is_instance
 from statkern.plot.canvas import PLAIN, add_legend, axes_or_new, texts
 from statkern.profile import Profile
 
@@ -23,9 +24,21 @@ def _present(x: object, weights: object) -> tuple[Floats, Array | None]:
     if values.ndim != 1:
         raise ValueError(f"x must be one column, but has shape {values.shape}")
     kept = ~np.isnan(values)
+    counts = None if weights is None else as_weights(weights, "weights", len(kept))
+    if counts is not None:
+        kept &= np.asarray(counts) > 0
     if not kept.any():
         raise ValueError("x has no values to draw")
-    return values[kept], None if weights is None else as_weights(weights, "weights", len(kept))[kept]
+    return values[kept], None if counts is None else counts[kept]
+
+
+def _default_bins(values: Floats, span: tuple[float, float] | None) -> int | Floats:
+    count = min(int(2 * len(values) ** (1 / 3)), _MOST_BARS)
+    if span is not None or abs(values).max() > 2**50 or (values != values.round()).any():
+        return count
+    # Bars that hold unequal numbers of whole numbers would make a comb of flat data.
+    width = np.ceil((np.ptp(values) + 1) / count)
+    return np.arange(values.min() - 0.5, values.max() + width, width)
 
 
 def histogram(
@@ -44,15 +57,18 @@ def histogram(
     x : a column of numbers, or a `Histogram`
     bins, range, weights
         As in `statkern.histogram`. By default there are twice the cube root of the count, at most 200.
+        Whole numbers get bars of a whole width.
     kde : bool or KDE
         True fits `KDE()` to the column, unless that is constant. A fitted `KDE` is drawn as it is.
     ax : matplotlib Axes, optional
     """
     if isinstance(x, density.Histogram):
+        if not x.counts.any():
+            raise ValueError("x has no values to draw in its bins")
         heights, edges, share = x.density(), x.edges, x.counts.sum() / (x.weight_sum - x.missing or 1)
     else:
         values, weights = _present(x, weights)
-        bins = min(int(2 * len(values) ** (1 / 3)), _MOST_BARS) if bins is None else bins
+        bins = _default_bins(values, range) if bins is None else bins
         counts, edges = density.histogram(values, bins, range, weights)
         share = counts.sum() / (len(values) if weights is None else np.sum(weights, dtype=float))
         heights = counts / (counts.sum() or 1) / np.diff(edges)
@@ -71,16 +87,17 @@ def histogram(
     return ax
 
 
-def _correlations(data: object, method: Any) -> tuple[Floats, Sequence[object] | None]:
+def _correlations(data: Any, method: Any) -> tuple[Floats, Sequence[object] | None]:
     if isinstance(data, Profile | moments.Covariance) and method != "pearson":
         raise ValueError(f"method must be 'pearson' for a {type(data).__name__}, which keeps no ranks")
     if isinstance(data, Profile):
-        names, *columns = data.corr().values()
-        return np.array(columns).reshape(len(names), len(names)), names
+        titles, *columns = data.corr().values()
+        return np.array(columns).reshape(len(titles), len(titles)), titles
     if isinstance(data, moments.Covariance):
         return np.atleast_2d(data.corr()), data.names
     rows = as_matrix(data, "data")
-    return np.atleast_2d(moments.corr(rows, method=method, nan_policy="omit")), column_names(data)
+    names = list(map(str, data.columns)) if is_instance(data, "pandas", "DataFrame") else column_names(data)
+    return np.atleast_2d(moments.corr(rows, method=method, nan_policy="omit")), names
 
 
 def correlation(

@@ -33,7 +33,7 @@ def _pair(columns: Sequence[int | str], names: list[str] | None, count: int) -> 
 
 def _plane_covariances(model: GaussianMixture, pair: list[int]) -> Floats:
     covariances = model.covariances_
-    match model.covariance_type:
+    match model.covariance_type_:
         case "full" | "tied":
             planes = covariances[..., pair, :][..., pair]
         case "diag":
@@ -74,14 +74,18 @@ def clusters(
         raise TypeError(
             f"model must be a KMeans, SoftKMeans or GaussianMixture, not a {type(model).__name__}"
         )
-    rows, names = model._rows(X), column_names(X)
+    rows, names = model._rows(X), column_names(X) or model._names()
+    if rows.shape[1] < 2:
+        raise ValueError("X must have two columns to be drawn, but has 1")
     pair = _pair(columns, names, rows.shape[1])
     shown = as_floats(rows[:: len(rows) // (_MOST_POINTS + 1) + 1], "X")
     centres = (model.means_ if isinstance(model, GaussianMixture) else model.cluster_centers_)[:, pair]
     ax = axes_or_new(ax)
-    style: dict[str, Any] = {"cmap": "tab10", "vmin": -0.5, "vmax": 9.5, "alpha": 0.6, "linewidths": 0}
+    colours = "tab10" if len(centres) <= 10 else "tab20" if len(centres) <= 20 else "turbo"
+    highest = max(len(centres), 10 if colours == "tab10" else 20) - 0.5
+    style: dict[str, Any] = {"cmap": colours, "vmin": -0.5, "vmax": highest, "alpha": 0.6, "linewidths": 0}
     size = min(20, max(3, 20_000 / max(len(shown), 1)))
-    ax.scatter(shown[:, pair[0]], shown[:, pair[1]], size, model.predict(shown) % 10, **style)
+    ax.scatter(shown[:, pair[0]], shown[:, pair[1]], size, model.predict(shown), **style)
     ax.plot(*centres.T, "X", color="black", markeredgecolor="white", markersize=9)
     if isinstance(model, GaussianMixture):
         for centre, covariance in zip(centres, _plane_covariances(model, pair), strict=True):
