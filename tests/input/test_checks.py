@@ -31,7 +31,7 @@ from tests.support import layouts
         (np.array(["2020-01-01"], "M8[D]"), TypeError, "x .* holds dates"),
         ([datetime.date(2020, 1, 1)], TypeError, "x .* holds a date"),
         ([[1, 2], [3]], ValueError, "x is not a rectangular array"),
-        ((n for n in range(3)), TypeError, "x .* holds a generator"),
+        ((n for n in range(3)), TypeError, "x is a generator, but this call needs all"),
         ([10**400], ValueError, "x holds a number too large"),
         (scipy.sparse.eye(2), TypeError, "x is a sparse matrix"),
     ],

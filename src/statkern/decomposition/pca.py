@@ -12,6 +12,7 @@ from statkern._kernels.decomposition.projection import project, project_one
 from statkern.decomposition import spectrum
 from statkern.decomposition.spread import Spread, merge, sizes, summarise
 from statkern.estimator.roles import Transformer
+from statkern.estimator.scoring import log_densities
 from statkern.estimator.sources import Source, as_source
 from statkern.input import (
     Array,
@@ -197,9 +198,9 @@ class PCA(Transformer):
         log_determinant = float(np.log(variances).sum()) + (left_out and left_out * math.log(noise))
         return -0.5 * (distances + (log_determinant + len(mean) * math.log(2 * math.pi)))
 
-    def score(self, X: object, y: object = None) -> float:
+    def score(self, X: object, y: object = None, sample_weight: object = None) -> float:
         """The mean of `score_samples`."""
-        return float(self.score_samples(X).mean())
+        return float(log_densities(self, X, sample_weight).mean())
 
     def _check_parameters(self, most: int) -> None:
         check_choice(self.svd_solver, "svd_solver", _SOLVERS)

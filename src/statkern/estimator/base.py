@@ -1,7 +1,7 @@
 """The base of every model: parameters, fitted state and the checks of new rows."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Any, Self
 
@@ -10,8 +10,12 @@ from numpy.typing import NDArray
 
 from statkern.estimator.errors import NotFittedError, shared
 from statkern.estimator.lazy import ROW_METHODS, lazy_on_parts
+from statkern.estimator.routing import Routable
 from statkern.estimator.sources import as_rows
 from statkern.input import Array, as_array, as_matrix, check_finite, column_names
+from statkern.input.tables import check_distinct_names, is_instance
+
+_LONGEST_PARAMETER = 100
 
 
 def _read_defaults(model: type) -> dict[str, object]:
@@ -21,7 +25,17 @@ def _read_defaults(model: type) -> dict[str, object]:
 _defaults: Callable[[type], dict[str, object]] = cache(_read_defaults)
 
 
-class Estimator:
+def _brief(value: Any) -> str:
+    """A parameter on one short line."""
+    if getattr(value, "shape", None):
+        return (
+            f"<{'array' if isinstance(value, np.ndarray) else type(value).__name__} of shape {value.shape}>"
+        )
+    text = repr(value)
+    return text if len(text) <= _LONGEST_PARAMETER else f"{text[:_LONGEST_PARAMETER]}..."
+
+
+class Estimator(Routable):
     """A model that follows scikit-learn's conventions.
 
     `__init__` only stores its arguments. A fit checks them, works on local variables, and ends with
@@ -57,9 +71,9 @@ class Estimator:
     def __repr__(self) -> str:
         defaults = _defaults(type(self))
         changed = [
-            f"{name}=<array of shape {value.shape}>" if isinstance(value, np.ndarray) else f"{name}={value!r}"
+            f"{name}={text}"
             for name, value in self.get_params().items()
-            if repr(value) != repr(defaults[name])
+            if (text := _brief(value)) != repr(defaults[name])
         ]
         return f"{type(self).__name__}({', '.join(changed)})"
 
@@ -125,10 +139,38 @@ class Estimator:
             check_finite(rows, "X")
         return rows
 
+    def _names(self) -> list[str] | None:
+        return list(self.feature_names_in_) if "feature_names_in_" in vars(self) else None
+
+    def _in_order(self, row: Any, *, gaps: bool = False) -> Any:
+        """A row that names its values, as a list in the fit's order. With `gaps`, None for the absent."""
+        if type(row) is np.ndarray or type(row) is list:
+            return row
+        names = self._names()
+        if is_instance(row, "pandas", "Series"):
+            if (
+                names is None
+                or list(row.index) == names
+                or not all(isinstance(key, str) for key in row.index)
+            ):
+                return row
+            check_distinct_names(row.index, "row")
+            row = row.to_dict()
+        elif isinstance(row, tuple) and names and sorted(getattr(row, "_fields", ())) == sorted(names):
+            return [getattr(row, name) for name in names]
+        if not isinstance(row, Mapping):
+            return row
+        keys = names or range(self.n_features_in_)
+        for key in row.keys() - keys:
+            raise ValueError(f"row has the column {key!r}, which the model was not fitted on")
+        for key in () if gaps else keys - row.keys():
+            raise ValueError(f"row lacks the column {key!r}")
+        return [row.get(key) for key in keys]
+
     def _row(self, row: object) -> Array:
         """One new row, 1-D and finite: the careful path of the `*_one` methods."""
         self._check_fitted()
-        values = as_array(row, "row")
+        values = as_array(self._in_order(row), "row")
         if values.shape != (self.n_features_in_,):
             raise ValueError(f"row must have {self.n_features_in_} values, but has shape {values.shape}")
         check_finite(values, "row")

@@ -35,7 +35,11 @@ def lazy_on_parts(method: Callable[..., Any]) -> Callable[..., Any]:
             return method(self, X)
         self._check_fitted()
         # The model may be fitted again before the answers are asked for.
-        answer = getattr(copy.deepcopy(self), method.__name__)
+        model = copy.deepcopy(self)
+        if hasattr(model, "set_output"):
+            # scikit-learn's setting is for this thread, and for now.
+            model.set_output(transform=self._container())
+        answer = getattr(model, method.__name__)
         return Batches(partial(_answers, answer, X)) if isinstance(X, Batches) else map_chunks(answer, X, "X")
 
     return dispatch

@@ -1,5 +1,6 @@
 """The methods that follow from a model being a clusterer or a transformer."""
 
+import sys
 from collections.abc import Sequence
 from typing import Any, Literal, Self
 
@@ -9,6 +10,8 @@ from numpy.typing import NDArray
 from statkern.estimator.base import Estimator
 from statkern.estimator.sources import check_repeatable
 from statkern.input import Array, check_choice
+
+_CONTAINERS = ("default", "pandas", "polars")
 
 
 class Clusterer(Estimator):
@@ -56,7 +59,7 @@ class Transformer(Estimator):
     def set_output(self, *, transform: Literal["default", "pandas", "polars"] | None = None) -> Self:
         """Choose whether `transform` returns a NumPy array ("default") or a data frame."""
         if transform is not None:
-            choice = check_choice(transform, "transform", ("default", "pandas", "polars"))
+            choice = check_choice(transform, "transform", _CONTAINERS)
             self._sklearn_output_config = {"transform": choice}
         return self
 
@@ -73,8 +76,16 @@ class Transformer(Estimator):
     def _numbered_names(self, count: int) -> list[str]:
         return [f"{type(self).__name__.lower()}{column}" for column in range(count)]
 
+    def _container(self) -> str:
+        """The choice of `set_output`, or else that of `sklearn.set_config`."""
+        chosen: str | None = vars(self).get("_sklearn_output_config", {}).get("transform")
+        if chosen is None:
+            sklearn = sys.modules.get("sklearn")
+            chosen = "default" if sklearn is None else str(sklearn.get_config()["transform_output"])
+        return check_choice(chosen, "transform_output", _CONTAINERS)
+
     def _output(self, columns: Array, X: object) -> Any:
-        container = vars(self).get("_sklearn_output_config", {}).get("transform", "default")
+        container = self._container()
         if container == "default":
             return columns
         package, names = __import__(container), list(self.get_feature_names_out())

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
+from inspect import isroutine
 from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 import numpy as np
@@ -167,6 +168,8 @@ def as_source(
 
     A fit that makes a single pass says so with `once`, and then also takes iterators and Arrow streams.
     """
+    if isroutine(X):
+        raise TypeError("X is a function: if it returns an iterator of batches, pass statkern.Batches(X)")
     given = {"X": X, "y": y, "sample_weight": sample_weight}
     if not once:
         for name, value in given.items():

@@ -1,15 +1,18 @@
 """Targets and scores of classifiers and regressors."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from statkern.estimator.base import Estimator
 from statkern.estimator.errors import DataConversionWarning, warn
-from statkern.input import Floats, as_floats, as_weights, check_finite
+from statkern.estimator.scoring import summed_scores
+from statkern.input import Array, Floats, as_floats, check_finite
 from statkern.input.label_columns import as_columns
 from statkern.input.labels import Codes, encode_labels, find_labels
 from statkern.input.levels import Levels
+from statkern.moments import Moments
 
 
 def _check_given(y: object) -> None:
@@ -56,15 +59,21 @@ def numeric_targets(y: object, rows: int) -> Floats:
     return targets
 
 
-def _score_weights(sample_weight: object, rows: int) -> Floats | None:
-    if rows == 0:
-        raise ValueError("X has 0 rows, and a score needs at least 1")
-    if sample_weight is None:
-        return None
-    weights = as_floats(as_weights(sample_weight, "sample_weight", rows), "sample_weight")
-    if not weights.any():
-        raise ValueError("sample_weight is zero for every row")
-    return weights
+def _hits(classes: Levels, predicted: Array, y: object, weights: Floats | None) -> Floats:
+    """The weight of the rows that are predicted rightly, and that of all."""
+    check_class_column(y, len(predicted))
+    right = find_labels(y, "y", classes) == find_labels(predicted, "y", classes)
+    return np.array(
+        [right.sum(), len(right)] if weights is None else [(weights * right).sum(), weights.sum()], float
+    )
+
+
+def _targets_and_errors(predicted: Array, y: object, weights: Floats | None) -> Moments:
+    rows = len(predicted)
+    predicted, targets = predicted.reshape(rows, -1), numeric_targets(y, rows).reshape(rows, -1)
+    if targets.shape != predicted.shape:
+        raise ValueError(f"y has {targets.shape[1]} columns, but the model predicts {predicted.shape[1]}")
+    return Moments().update(np.hstack([targets, targets - predicted]), weights)
 
 
 class Classifier(Estimator):
@@ -73,12 +82,11 @@ class Classifier(Estimator):
     classes_: Levels
     predict: Any
 
-    def score(self, X: object, y: object, sample_weight: object = None) -> float:
-        """The share of rows whose class is predicted rightly."""
-        predicted = self.predict(X)
-        check_class_column(y, len(predicted))
-        right = find_labels(y, "y", self.classes_) == find_labels(predicted, "y", self.classes_)
-        return float(np.average(right, weights=_score_weights(sample_weight, len(right))))
+    def score(self, X: object, y: object = None, sample_weight: object = None) -> float:
+        """The share of rows whose class is predicted rightly. A batch may hold its own y."""
+        self._check_fitted()
+        right, total = summed_scores(self.predict, partial(_hits, self.classes_), X, y, sample_weight)
+        return float(right / total)
 
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import ClassifierTags
@@ -94,19 +102,14 @@ class Regressor(Estimator):
 
     predict: Any
 
-    def score(self, X: object, y: object, sample_weight: object = None) -> float:
+    def score(self, X: object, y: object = None, sample_weight: object = None) -> float:
         """R squared, averaged over the targets. A constant target scores 1 if it is matched, else 0."""
-        predicted = self.predict(X)
-        rows = len(predicted)
-        weights = _score_weights(sample_weight, rows)
-        predicted, targets = predicted.reshape(rows, -1), numeric_targets(y, rows).reshape(rows, -1)
-        if targets.shape != predicted.shape:
-            raise ValueError(f"y has {targets.shape[1]} columns, but the model predicts {predicted.shape[1]}")
-        shifted = targets - targets[0]
-        spread = np.average((shifted - np.average(shifted, 0, weights)) ** 2, 0, weights)
-        error = np.average((targets - predicted) ** 2, 0, weights)
-        unexplained = np.divide(error, spread, out=np.sign(error), where=spread > 0)
-        return float(1 - unexplained.mean()) if rows > 1 else np.nan
+        moments = summed_scores(self.predict, _targets_and_errors, X, y, sample_weight)
+        # Roots of mean squares, unlike the squares, neither overflow nor underflow.
+        spread, scatter = np.reshape(moments.std(), (2, -1))
+        error = np.hypot(scatter, np.reshape(moments.mean(), (2, -1))[1])
+        unexplained = np.divide(error, spread, out=np.sign(error), where=spread > 0) ** 2
+        return float(1 - unexplained.mean()) if moments.count > 1 else np.nan
 
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import RegressorTags

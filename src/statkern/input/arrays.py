@@ -1,6 +1,7 @@
 """Whatever users hold, as an array of a real dtype, and that array as a kernel's view."""
 
 import sys
+from collections.abc import Sized
 from numbers import Complex, Number, Real
 from typing import Any, TypeAlias, cast
 
@@ -118,6 +119,11 @@ def _complex_error(name: str) -> ValueError:
 
 def _from_objects(array: Array, name: str) -> Array:
     cells = array.ravel().tolist()
+    if array.ndim == 0 and hasattr(cells[0], "__iter__") and not isinstance(cells[0], Sized):
+        raise TypeError(
+            f"{name} is a {type(cells[0]).__name__}, but this call needs all its values at once, "
+            "as an array or a table"
+        )
     pandas_null = getattr(sys.modules.get("pandas"), "NA", None)
     missing = [cell is None or cell is pandas_null for cell in cells]
     present = [0 if absent else cell for cell, absent in zip(cells, missing, strict=True)]

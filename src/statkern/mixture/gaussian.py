@@ -9,7 +9,8 @@ import numpy as np
 
 from statkern._kernels.mixture.expectation import same_values
 from statkern.cluster.seeding import check_clusters
-from statkern.estimator.sources import Part, Source, as_source
+from statkern.estimator.scoring import log_densities
+from statkern.estimator.sources import Source, as_source
 from statkern.input import Array, Floats, as_rng, check_choice, check_integer, check_real
 from statkern.input.parameters import as_simplex
 from statkern.mixture import covariances
@@ -18,7 +19,6 @@ from statkern.mixture.densities import KINDS, LABELS, SCORES, Kind, gaussians, s
 from statkern.mixture.em import Passes, iterate
 from statkern.mixture.model import Compiled, Mixture
 from statkern.mixture.training import STARTS, Gaussians, Training
-from statkern.moments import Moments
 from statkern.parts.progress import ProgressOption, Reporter
 
 
@@ -247,12 +247,8 @@ class GaussianMixture(Mixture):
 
     def _likelihood(self, X: object, sample_weight: object) -> tuple[float, float]:
         """The mean log density, and how many rows that is over."""
-        source = as_source(X, None, sample_weight, read=self._rows, once=True)
-        scores = source.reduce(self._scores, Moments.merge)
+        scores = log_densities(self, X, sample_weight)
         return float(scores.mean()), float(scores.weight_sum)
-
-    def _scores(self, part: Part) -> Moments:
-        return Moments().update(self.score_samples(part.rows), part.weights)
 
     def _free_parameters(self) -> int:
         return covariances.free_parameters(self.covariance_type_, *self._current().copies[0].shape)

@@ -1,7 +1,7 @@
 """What the naive Bayes models share: fitting from a tally, and every kind of prediction."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 from typing import Any, Self
 
@@ -35,6 +35,7 @@ class NaiveBayesBase(Classifier):
     """A subclass says how its parameters are checked, how rows are tabulated, and what terms follow."""
 
     _PRIOR = "priors"
+    _TAKES_GAPS = False
     _compiled: Fit
     _read: Callable[[object], Any] = staticmethod(dense_rows)
 
@@ -171,9 +172,6 @@ class NaiveBayesBase(Classifier):
         self._check_fitted()
         return self._compiled
 
-    def _names(self) -> list[str] | None:
-        return list(self.feature_names_in_) if "feature_names_in_" in vars(self) else None
-
     def _position(self, label: object, name: str) -> int | None:
         if label is None:
             return None
@@ -218,19 +216,13 @@ class NaiveBayesBase(Classifier):
 
     def _cells(self, row: Any) -> Any:
         """One row's values, in the order of the columns."""
-        names = self._names()
-        if is_instance(row, "pandas", "Series"):
-            is_named = names is not None and all(isinstance(key, str) for key in row.index)
-            row = row.to_dict() if is_named else row.tolist()
-        elif is_masked_array(row):
-            row = row.astype(object).tolist()
-        elif is_sparse(row) and row.shape[:-1] in ((), (1,)):
+        if is_sparse(row) and row.shape[:-1] in ((), (1,)):
             row = row.toarray().ravel()
-        if isinstance(row, Mapping):
-            keys = names or range(self.n_features_in_)
-            for key in row.keys() - keys:
-                raise ValueError(f"row has the column {key!r}, which the model was not fitted on")
-            return [row.get(key) for key in keys]
+        row = self._in_order(row, gaps=self._TAKES_GAPS)
+        if is_masked_array(row):
+            row = row.astype(object).tolist()
+        elif is_instance(row, "pandas", "Series") or is_instance(row, "pyarrow", "Array"):
+            row = row.tolist()
         shape = (len(row),) if isinstance(row, list | tuple) else np.shape(row)
         if shape != (self.n_features_in_,):
             raise ValueError(f"row must have {self.n_features_in_} values, but has shape {shape}")

@@ -94,7 +94,7 @@ def _as_any_matrix(X: Any, name: str) -> Array:
         as_array(X, name)
     # Left to itself, NumPy would turn the numbers beside text into text.
     array = np.array(X, object) if isinstance(X, list | tuple) else X if is_masked_array(X) else np.asarray(X)
-    as_matrix(array if array.dtype.kind == "c" else np.broadcast_to(0, array.shape), name)
+    as_matrix(array if array.dtype.kind == "c" or array.ndim == 0 else np.broadcast_to(0, array.shape), name)
     return cast(Array, array)
 
 

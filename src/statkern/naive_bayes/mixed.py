@@ -99,6 +99,7 @@ class NaiveBayes(NaiveBayesBase):
     n_features_in_, feature_names_in_
     """
 
+    _TAKES_GAPS = True
     _read = Frame
 
     kinds_ = Derived(lambda fit: [table.kind for table in fit.tally.tables])

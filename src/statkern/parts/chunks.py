@@ -13,6 +13,7 @@ import numpy as np
 
 from statkern._kernels.runtime import pool
 from statkern.input.numeric import is_masked_array
+from statkern.input.tables import is_instance
 from statkern.parts.batches import is_batched
 from statkern.parts.progress import Reporter
 from statkern.parts.rows import Arguments, check_row_count, naming_the_part, row_count, row_slice
@@ -49,6 +50,8 @@ def _with_whole_rows(collection: Any, name: str) -> Any:
 
 
 def _no_rows(collection: Any) -> Any:
+    if not hasattr(collection, "_meta"):
+        raise TypeError(f"the rows must be a Dask array or frame, not a {type(collection).__name__}")
     return (
         np.empty((0, *collection.shape[1:]), collection.dtype) if _is_array(collection) else collection._meta
     )
@@ -126,7 +129,7 @@ class DaskParts:
         value = _with_whole_rows(value, name)
         # Columns of one frame have the same chunks, which each task checks: no pass need count them.
         if len(chunks := _chunks_of(value)) == len(self._chunks) and not (
-            _is_sized(value) and _is_sized(self._data)
+            _is_sized(value) or _is_sized(self._data)
         ):
             return chunks
         lengths = _chunk_lengths(value)
@@ -206,13 +209,14 @@ def map_chunks(function: Callable[[Any], Any], collection: Any, name: str) -> An
     data = _with_whole_rows(collection, name)
     meta = function(_no_rows(data))
     if not _is_array(data):
-        if not isinstance(meta, np.ndarray):
+        if is_instance(meta, "pandas", "DataFrame"):
             return data.map_partitions(functools.partial(on_one_thread, function), meta=meta)
         chunks, lengths = _chunks_of(data), (math.nan,) * data.npartitions
     else:
-        chunks, lengths, meta = _chunks_of(data), data.chunks[0], np.asarray(meta)
+        chunks, lengths = _chunks_of(data), data.chunks[0]
     from dask import array, delayed
 
+    meta = np.asarray(meta)
     mapper = delayed(functools.partial(_map_chunk, function), traverse=False)
     pieces = [
         array.from_delayed(_call("map", mapper, number, chunk), (length, *meta.shape[1:]), meta.dtype)

@@ -80,7 +80,7 @@ class SelectByInformation(Transformer):
         self._check_fitted()
         features = read_features(X)
         self._check_columns(features.numbers.shape[1], features.names)
-        container = vars(self).get("_sklearn_output_config", {}).get("transform", "default")
+        container = self._container()
         if is_instance(X, container, "DataFrame"):
             # Each column keeps its type.
             frame: Any = X
@@ -96,7 +96,7 @@ class SelectByInformation(Transformer):
         self._check_fitted()
         if type(row) is np.ndarray and row.dtype.kind == "f" and is_finite_row(row, self.n_features_in_):
             return row.take(self._compiled)
-        cells = np.asarray(row)
+        cells = np.asarray(row := self._in_order(row))
         if cells.dtype.kind in "fiub" or cells.shape != (self.n_features_in_,):
             return np.asarray(self._row(row)).take(self._compiled)
         kept: Array = self._kept(read_features(np.array(row, object)[None]))[0]

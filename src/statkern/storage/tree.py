@@ -58,9 +58,9 @@ def to_tree(value: Any, arrays: list[Array], place: str) -> Any:
         return value
     if savable_class(kind.__name__) is kind:
         return {"object": [kind.__name__, to_tree(value.__getstate__(), arrays, place)]}
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple | range):
         items = [to_tree(item, arrays, place) for item in value]
-        return items if isinstance(value, list) else {"tuple": items}
+        return {"tuple": items} if isinstance(value, tuple) else items
     if isinstance(value, dict):
         pairs = [
             [to_tree(key, arrays, place), to_tree(item, arrays, f"{place}.{key}")]
