@@ -72,9 +72,10 @@ package_root = meson.current_build_dir() / 'package'
 run_command('mkdir', '-p', package_root / 'statkern', check: true)
 run_command('ln', '-sfn', meson.current_source_dir(), package_root / 'statkern/_kernels', check: true)
 
+checked = get_option('debug') ? 'True' : 'False'
 cython = [
   py, '-m', 'cython', '-3', '--cplus', '--depfile', '-I', package_root,
-  '-X', 'boundscheck=False,wraparound=False,cdivision=True,initializedcheck=False',
+  '-X', f'boundscheck=@checked@,wraparound=False,cdivision=True,initializedcheck=@checked@',
   '-X', 'auto_pickle=False,binding=False',
 ]
 

@@ -25,7 +25,11 @@ using namespace std::chrono_literals;
 // Long enough to bridge the gap between a fit's passes, short enough not to rob the next library.
 constexpr auto SPIN_TIME = 200us;
 constexpr auto POLL_INTERVAL = 40ms;
+#ifdef __SANITIZE_ADDRESS__
+constexpr size_t LARGEST_KEPT_SCRATCH = 0;  // a larger block from an earlier job would hide an overrun
+#else
 constexpr size_t LARGEST_KEPT_SCRATCH = 4 << 20;
+#endif
 
 // Shared by a job and the jobs nested in it.
 struct Control {
