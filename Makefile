@@ -30,8 +30,8 @@ bench: build $(VENV)/.bench
 
 # The targets down to `clean` are described in docs/platforms.md.
 PYTEST := -m pytest -q -p no:cacheprovider
-KERNEL_TESTS := $(PYTEST) -m 'not any_tier'
-EMULATED_TESTS := $(KERNEL_TESTS) @tests/emulated.txt
+KERNEL_TESTS := $(PYTEST) $(addprefix --ignore=tests/,parts runtime embedding/test_examples.py test_docs.py)
+EMULATED_TESTS := $(PYTEST) @tests/emulated.txt
 TIERS ?= baseline,avx2,avx512
 comma := ,
 
@@ -83,6 +83,10 @@ test-arm: $(VENV)/.build $(ARM_ROOT)/cross.ini
 
 $(ARM_ROOT)/cross.ini: tools/arm_root.sh | $(VENV)/.build
 	tools/arm_root.sh $(ARM_ROOT)
+
+FORMS ?= sdist wheel git
+test-packages:
+	PYTHON=$(PYTHON) tools/try_packages.sh $(FORMS)
 
 clean:
 	rm -rf build $(VENV)

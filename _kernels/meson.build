@@ -23,6 +23,7 @@ foreach topic : [
   'decomposition',
   'selection',
   'naive_bayes',
+  'embedding',
 ]
   subdir(topic)
 endforeach

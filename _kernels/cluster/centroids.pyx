@@ -12,6 +12,7 @@ from libc.string cimport memcpy, memset
 from statkern._kernels.cluster.labelling cimport label_rows
 from statkern._kernels.cluster.picker cimport Picker, expect, pick_listed, picker_of, picker_values
 from statkern._kernels.input.loader cimport View, address
+from statkern._kernels.runtime.memory cimport checked
 from statkern._kernels.runtime.pool cimport cancelled, ceil_div, parallel_for, round_up, thread_count
 from statkern._kernels.simd.vector cimport (
     LANES, LANES32, absolute, all_lanes, bits32, equal, f64v, int_to_float, lane_numbers, less32, less_equal,
@@ -156,10 +157,7 @@ cdef void add_tally(double* tally, const double* other, int64_t clusters, int64_
 
 
 cdef double* aligned_zeros(int64_t values, void** memory) except NULL nogil:
-    memory[0] = calloc(values + 8, sizeof(double))
-    if memory[0] == NULL:
-        with gil:
-            raise MemoryError
+    memory[0] = checked(calloc(values + 8, sizeof(double)))
     return <double*>round_up(<size_t>memory[0], 64)
 
 

@@ -23,6 +23,7 @@ from statkern._kernels.distance.tile cimport (
     panel_at, panel_bytes, steps_of, stretch_of, tile, upper_bounds,
 )
 from statkern._kernels.input.loader cimport View, address
+from statkern._kernels.runtime.memory cimport checked
 from statkern._kernels.runtime.pool cimport cancelled, ceil_div, parallel_for, round_up, thread_count
 from statkern._kernels.simd.bytes cimport has_byte_dot
 from statkern._kernels.simd.shuffle cimport compress32
@@ -76,11 +77,7 @@ cdef inline void* take(char** memory, int64_t size) noexcept nogil:
 
 
 cdef char* allocate(int64_t size) except NULL nogil:
-    cdef char* memory = <char*>malloc(size)
-    if memory == NULL:
-        with gil:
-            raise MemoryError
-    return memory
+    return <char*>checked(malloc(size))
 
 
 cdef void label_directly(void* context, int64_t row, void* scratch) noexcept nogil:

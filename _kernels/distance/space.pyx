@@ -7,6 +7,7 @@ from statkern._kernels.distance.exact cimport (
     EUCLIDEAN, GREATEST_SAFE_SUM, LEAST_SAFE_SUM, LONGEST_RUN, MANHATTAN, run_sum,
 )
 from statkern._kernels.input.loader cimport FLOAT32, FLOAT64, View, block_of, load_block, packed_rows
+from statkern._kernels.runtime.memory cimport checked
 from statkern._kernels.simd.vector cimport load_widened, prefetch, square_root, store_first
 
 include "codes.pxi"
@@ -178,8 +179,7 @@ cdef int open_space(Space* space, const Matrix* rows, Metric metric, bint unit_l
     space[0] = Space(columns, metric, unit_length, NULL, 1, centre, 1)
     if not (centre and spare):
         free(spare)
-        with gil:
-            raise MemoryError
+        checked(NULL)
     if rows.rows and rows.wide_integers and not unit_length:
         load_block(rows, block_of(rows.rows // 2, 1, 0, columns), NULL, spare, columns, 1)
         for j in range(columns):

@@ -10,9 +10,9 @@ from libc.float cimport DBL_MAX
 from libc.math cimport INFINITY, M_LN2, NAN
 from libc.stdlib cimport free
 from libc.string cimport memset
-from posix.stdlib cimport posix_memalign
 
 from statkern._kernels.input.loader cimport View, address, block_of, load_block, load_series
+from statkern._kernels.runtime.memory cimport allocate_aligned, checked
 from statkern._kernels.runtime.pool cimport cancelled, ceil_div, parallel_for, round_up
 from statkern._kernels.simd.elementary cimport atanh_series, vector_log, vector_log1p
 from statkern._kernels.simd.vector cimport (
@@ -206,9 +206,7 @@ cdef int measure_columns(Measure measure, const Matrix* p, const Matrix* q, bint
     job.piece_rows = round_up(ceil_div(p.rows, job.pieces), job.height)
     job.pieces = ceil_div(p.rows, job.piece_rows)
     size = job.panels * ceil_div(job.width, LANES)
-    if posix_memalign(&memory, 64, size * (job.pieces * sizeof(Tally) + sizeof(Scales))):
-        with gil:
-            raise MemoryError
+    memory = checked(allocate_aligned(size * (job.pieces * sizeof(Tally) + sizeof(Scales))))
     job.tallies = <Tally*>memory
     try:
         measure_in_pieces(&job, <Scales*>(job.tallies + size * job.pieces))

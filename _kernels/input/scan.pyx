@@ -1,12 +1,12 @@
 """Finds the first value outside a range, for input checks."""
 
 from libc.float cimport FLT_MAX
-from libc.stdint cimport int64_t
 from libc.stdlib cimport free, malloc
 
 from statkern._kernels.input.loader cimport (
-    FLOAT32, Block, Matrix, View, block_of, load_rows, load_series, packed_rows,
+    FLOAT32, Block, View, block_of, load_rows, load_series, packed_rows,
 )
+from statkern._kernels.runtime.memory cimport checked
 from statkern._kernels.runtime.pool cimport cancelled, ceil_div, parallel_for
 from statkern._kernels.simd.vector cimport (
     LANES, LANES32, bits, bits32, f32v, f64v, first_lanes, less, less_equal, less_equal32, load, load32,
@@ -111,23 +111,28 @@ cdef void scan_rows(void* context, int64_t task, void* scratch) noexcept nogil:
     scan.found[task] = least
 
 
-def first_outside(View view not None, double lowest, double highest, bint allow_missing=False):
-    """The (row, column) of the first value, in row order, not within lowest..highest; or None."""
-    cdef int64_t rows = view.matrix.rows, columns = view.matrix.columns, least = rows * columns, task
+cdef int64_t find_outside(const Matrix* matrix, double lowest, double highest,
+                          bint allow_missing) except -1 nogil:
+    cdef int64_t least = matrix.rows * matrix.columns, task
     if least == 0:
-        return None
-    cdef Scan scan = Scan(&view.matrix, lowest, highest, allow_missing, ceil_div(TASK_VALUES, columns), NULL)
-    if view.matrix.by_columns:
+        return 0
+    cdef Scan scan = Scan(matrix, lowest, highest, allow_missing, ceil_div(TASK_VALUES, matrix.columns), NULL)
+    if matrix.by_columns:
         scan.task_rows = max(scan.task_rows, 256)
-    cdef int64_t tasks = ceil_div(rows, scan.task_rows)
-    scan.found = <int64_t*>malloc(tasks * sizeof(int64_t))
-    if scan.found == NULL:
-        raise MemoryError
+    cdef int64_t tasks = ceil_div(matrix.rows, scan.task_rows)
+    scan.found = <int64_t*>checked(malloc(tasks * sizeof(int64_t)))
     try:
-        with nogil:
-            parallel_for(scan_rows, &scan, tasks, BLOCK_VALUES * sizeof(double))
+        parallel_for(scan_rows, &scan, tasks, BLOCK_VALUES * sizeof(double))
         for task in range(tasks):
             least = min(least, scan.found[task])
     finally:
         free(scan.found)
-    return None if least == rows * columns else (least // columns, least % columns)
+    return least
+
+
+def first_outside(View view not None, double lowest, double highest, bint allow_missing=False):
+    """The (row, column) of the first value, in row order, not within lowest..highest; or None."""
+    cdef int64_t columns = view.matrix.columns, least
+    with nogil:
+        least = find_outside(&view.matrix, lowest, highest, allow_missing)
+    return None if least == view.matrix.rows * columns else (least // columns, least % columns)

@@ -10,6 +10,7 @@ from statkern._kernels.moments.frame cimport (
 )
 from statkern._kernels.moments.reading cimport DEVIATION, KURTOSIS, MEAN, SKEW, VARIANCE, read
 from statkern._kernels.moments.summary cimport clear, merge, merge_pair, weight_unit_for
+from statkern._kernels.runtime.memory cimport checked
 from statkern._kernels.runtime.pool cimport cancelled, ceil_div, parallel_for, round_up
 from statkern._kernels.simd.vector cimport (
     LANES, VECTOR_REGISTERS, absolute, bits, equal, f64v, first_lanes, less, load, load_first, lowest_bit,
@@ -41,11 +42,7 @@ cdef struct Job:
 
 
 cdef void* zeroed(int64_t count, size_t item_bytes) except NULL nogil:
-    cdef void* memory = calloc(max(count, 1), item_bytes)
-    if memory == NULL:
-        with gil:
-            raise MemoryError("no memory for a kernel's partial results")
-    return memory
+    return checked(calloc(max(count, 1), item_bytes))
 
 
 cdef void cut_rows(Job* job, int64_t fewest_rows) noexcept nogil:

@@ -16,9 +16,27 @@ cdef extern from * nogil:
     # As malloc, aligned to 64 bytes. Large blocks ask for huge pages, which fault in several times sooner.
     void* allocate_aligned(size_t bytes)
 
+cdef extern from * nogil:
+    """
+    static inline void keep_thread_state() {
+        if (PyGILState_GetThisThreadState()) return;
+        PyGILState_Ensure();
+        PyEval_SaveThread();
+    }
+    static inline void drop_thread_state() {
+        PyEval_RestoreThread(PyGILState_GetThisThreadState());
+        PyGILState_Release(PyGILState_UNLOCKED);
+    }
+    """
+    # A C caller's thread may be unknown to Python, and then has nowhere to hold an exception.
+    void keep_thread_state()
+    void drop_thread_state()
+
 
 cdef inline void* checked(void* memory) except NULL nogil:
+    """The one way to raise in a kernel that the C interface calls."""
     if memory == NULL:
+        keep_thread_state()
         with gil:
             raise MemoryError
     return memory

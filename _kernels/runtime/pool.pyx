@@ -1,5 +1,9 @@
 """The thread pool, joined to Python's signals and exceptions."""
 
+from cpython.pycapsule cimport PyCapsule_New
+
+from statkern._kernels.runtime.memory cimport checked
+
 cdef extern from "Python.h":
     int PyErr_CheckSignals()
 
@@ -14,6 +18,7 @@ cdef extern from "runtime/thread_pool.h" namespace "thread_pool" nogil:
     void set_size(int threads)
     int size()
     bint work_alone(bint alone)
+    bint set_polling(bint on)
 
 
 cdef int interrupt_pending() noexcept with gil:
@@ -24,8 +29,7 @@ cdef int interrupt_pending() noexcept with gil:
 cdef int parallel_for(Task task, void* context, int64_t count, size_t scratch_bytes) except -1 nogil:
     cdef Outcome outcome = run(task, context, count, scratch_bytes, interrupt_pending)
     if outcome == OUT_OF_MEMORY:
-        with gil:
-            raise MemoryError("no memory for a kernel's working space")
+        checked(NULL)
     return 0 if outcome == FINISHED else -1
 
 
@@ -51,3 +55,11 @@ def get_threads():
 
 def set_working_alone(bint alone):
     return work_alone(alone)
+
+
+cdef bint switch_polling(bint on) noexcept nogil:
+    return set_polling(on)
+
+
+# For the C interface, whose callers must not wait for the GIL.
+polling_switch = PyCapsule_New(<void*>switch_polling, NULL, NULL)

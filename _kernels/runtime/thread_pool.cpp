@@ -56,7 +56,7 @@ struct Buffer {
 
 struct ThreadState {
     Control* control = nullptr;
-    bool is_worker = false, works_alone = false;
+    bool polls = true, works_alone = false;
     Clock::time_point next_poll{};
     Buffer spare_scratch;
 };
@@ -67,7 +67,7 @@ std::atomic<int> wanted_threads{1};
 bool should_stop(ThreadState& thread) {
     Control* control = thread.control;
     if (control->outcome != FINISHED) return true;
-    if (thread.is_worker || Clock::now() < thread.next_poll) return false;
+    if (!thread.polls || Clock::now() < thread.next_poll) return false;
     // A signal handler may call a kernel, which is then a job of its own.
     thread.control = nullptr;
     if (control->interrupt_pending()) control->outcome = INTERRUPTED;
@@ -149,7 +149,7 @@ class Pool {
 
     void serve(uint64_t seen) {
         ThreadState& thread = this_thread;
-        thread.is_worker = true;
+        thread.polls = false;
         auto posted = [&] { return generation != seen; };
         for (bool had_seat = true;;) {
             if (!had_seat || !spin_until(posted)) {
@@ -207,5 +207,6 @@ bool cancelled() { return this_thread.control && should_stop(this_thread); }
 void set_size(int threads) { wanted_threads = threads; }
 int size() { return this_thread.works_alone ? 1 : wanted_threads.load(); }
 bool work_alone(bool alone) { return std::exchange(this_thread.works_alone, alone); }
+bool set_polling(bool on) { return std::exchange(this_thread.polls, on); }
 
 }  // namespace thread_pool

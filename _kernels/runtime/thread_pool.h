@@ -20,4 +20,7 @@ int size();
 // Whether the calling thread does its own jobs without help. Returns the earlier setting.
 bool work_alone(bool alone);
 
+// Whether the calling thread's jobs call `interrupt_pending`. Returns the earlier setting.
+bool set_polling(bool on);
+
 }  // namespace thread_pool

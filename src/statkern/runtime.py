@@ -10,7 +10,7 @@ from statkern._kernels import TIER
 from statkern._kernels.runtime import cpu, pool
 from statkern.input import check_integer
 
-__all__ = ["get_num_threads", "set_num_threads", "show_config"]
+__all__ = ["get_include", "get_num_threads", "set_num_threads", "show_config"]
 
 _MOST_THREADS = 1024
 
@@ -23,6 +23,11 @@ def set_num_threads(n: int) -> None:
 def get_num_threads() -> int:
     """The most threads that a call uses."""
     return pool.get_threads()
+
+
+def get_include() -> str:
+    """The folder that holds statkern.h, the header of the C interface."""
+    return os.path.join(os.path.dirname(__file__), "include")
 
 
 def show_config() -> None:
