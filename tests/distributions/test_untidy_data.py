@@ -100,3 +100,47 @@ def test_a_mixture_finds_no_structure_in_counts_of_one_outcome(successes):
     single = stk.Beta.fit_counts([successes] * 3, 2)
     mixture = stk.BetaMixture.fit_counts([successes] * 3, 2, 2)
     assert_array_equal([mixture.a, mixture.b], [[single.a] * 2, [single.b] * 2])
+
+
+@pytest.mark.parametrize("measure", [stk.kl_divergence, stk.cross_entropy, stk.js_divergence])
+def test_frequencies_indexed_in_different_orders_are_refused(measure):
+    p, q = pd.Series(list("aab")).value_counts(), pd.Series(list("abbb")).value_counts()
+    with pytest.raises(ValueError, match=r"pass q\.reindex\(p\.index\)"):
+        measure(p, q)
+    assert measure(p, q.reindex(p.index)) == measure([2, 1], [1, 3])
+
+
+DAYS = pd.Series(pd.to_datetime(["2020-01-01", "2020-01-01", "2020-01-02", None])).astype("M8[ns]")
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        DAYS,
+        DAYS.to_numpy(),
+        DAYS + pd.Timedelta(1, "ns"),
+        DAYS.dt.tz_localize("Asia/Tokyo"),
+        DAYS.dt.to_period("D"),
+        (DAYS - DAYS[0]).to_numpy(),
+        pd.Series(["a", "a", "b", None], dtype="string"),
+        pd.cut(pd.Series([1, 2, 7, None]), [0, 5, 9]),
+    ],
+)
+def test_a_fitted_discrete_knows_the_labels_it_was_fitted_on(column, tmp_path):
+    stk.save(stk.Discrete.fit(column[:3]), tmp_path / "fitted")
+    fitted = stk.load(tmp_path / "fitted")
+    assert_allclose(fitted.pmf(column), [2 / 3, 2 / 3, 1 / 3, np.nan])
+    assert_allclose(fitted.pmf(column[2]), 1 / 3)
+
+
+def test_an_array_of_labels_keeps_its_shape():
+    points = np.array([["a", "b"], ["b", "c"]])
+    assert_array_equal(stk.Discrete(["a", "b"]).pmf(points), [[0.5, 0.5], [0.5, 0]])
+    assert stk.Discrete(["a", "b"]).pmf(np.array("a")) == 0.5
+    assert_array_equal(stk.Discrete([("a", "b"), ("b", "a")]).pmf(points), [0.5, 0])
+
+
+def test_what_takes_a_stream_takes_batches():
+    batches = stk.Batches(lambda: iter([np.array([0.0, 1]), np.array([1.0, 1])]))
+    assert stk.Bernoulli.fit(batches).p == stk.Normal.fit(batches).mu == 0.75
+    assert_allclose(stk.t_test(batches).statistic, 3)

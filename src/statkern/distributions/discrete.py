@@ -1,5 +1,6 @@
 """A distribution on finitely many values, and Bayes' rule over a table of hypotheses."""
 
+import datetime
 import math
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any, ClassVar, Self
@@ -221,10 +222,9 @@ class Discrete(Univariate, HasMass):
         is_one = isinstance(x, str | bytes | tuple) or not isinstance(x, Iterable)
         if not is_one and isinstance(x, Hashable) and type(x) in map(type, self._codes):
             is_one = True
-        codes = [
-            math.nan if label is None or label != label else self._codes.get(label, -1)
-            for label in labels_in([x] if is_one else x, name)
-        ]
+        if isinstance(x, np.ndarray) and x.ndim != 1 and tuple not in map(type, self._codes):
+            return np.reshape(np.asarray(self._encoded(x.ravel(), name)), x.shape)
+        codes = [_code_of(label, self._codes) for label in labels_in([x] if is_one else x, name)]
         return codes[0] if is_one else codes
 
     def _numbers(self) -> Floats:
@@ -293,6 +293,15 @@ class Discrete(Univariate, HasMass):
         positions = np.arange(len(self._values), dtype=np.float64)
         index = np.asarray(Steps(steps[..., :-1] / steps[..., -1:], positions)(rng.random(size)), np.intp)
         return self._values.item(int(index)) if size is None else self._values[index]
+
+
+def _code_of(label: Any, codes: dict[Hashable, int]) -> float:
+    if label is None or label != label:
+        return math.nan
+    if isinstance(label, datetime.datetime) and label.tzinfo and label not in codes:
+        # A fit keeps zoned times as UTC.
+        label = label.astimezone(datetime.UTC).replace(tzinfo=None)
+    return codes.get(label, -1)
 
 
 def _less_largest(logs: Floats) -> tuple[Floats, Floats]:

@@ -16,7 +16,6 @@ from statkern.input import (
     as_floats,
     as_weights,
     check_not_missing,
-    is_stream,
     view_of,
 )
 from statkern.input.parameters import (
@@ -31,6 +30,7 @@ from statkern.input.parameters import (
 )
 from statkern.moments import Moments
 from statkern.moments.reads import field
+from statkern.parts.dispatch import comes_in_parts
 
 _SUMS = 4
 _WHOLE = Rule("be whole numbers", -math.inf, math.inf, whole=True, allow_missing=True)
@@ -49,7 +49,7 @@ class _WholeMoments(Moments):
     """Checks each batch of a stream of counts, which can be read only once."""
 
     def update(self, batch: object, weights: object = None, **options: Any) -> Self:
-        if not is_stream(batch):
+        if not comes_in_parts(batch):
             check_rule(counted(as_sample(batch), weights, 0), "data", _WHOLE)
         return super().update(batch, weights, **options)
 
@@ -83,7 +83,7 @@ def summarised(
                 f"{name} must be complete under nan_policy='raise', but has seen a missing value"
             )
         return moments, None
-    if is_stream(data):
+    if comes_in_parts(data):
         return Moments(nan_policy=nan_policy).update(data, weights), None
     array = as_sample(data, name)
     if nan_policy == "raise":
@@ -93,7 +93,7 @@ def summarised(
 
 def moments_of(data: object, weights: object, rule: Rule = FINITE, *, allow_empty: bool = False) -> Moments:
     """The moments of a sample whose values keep the rule. A `Moments` is checked by its range."""
-    if rule.whole and is_stream(data):
+    if rule.whole and comes_in_parts(data):
         data, weights = _WholeMoments().update(data, weights), None
     moments, array = summarised(data, "data", weights)
     if rule.whole and array is not None and array.dtype.kind == "f":

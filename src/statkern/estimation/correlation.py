@@ -1,12 +1,15 @@
 """The test of whether two series are correlated."""
 
 import math
+from collections.abc import Iterator
 from functools import lru_cache
 
 import numpy as np
 
 from statkern.estimation.results import Alternative, TestResult, check_alternative, student_test
-from statkern.input import Array, NanPolicy, View, as_floats, view_of
+from statkern.input import Array, Floats, NanPolicy, View, as_array, as_floats, view_of
+from statkern.input.blocks import BLOCK_VALUES
+from statkern.moments import Moments
 from statkern.moments.pairs import PEARSON, Method, as_two_series, is_ranked, read_columns
 from statkern.ranks.ranking import column_ranks
 
@@ -49,6 +52,39 @@ def _counted_ranks(x: object, y: object, weights: object) -> Array | None:
     ranks = column_ranks(View.of_columns(map(view_of, as_two_series(x, y))))
     counts = np.where(np.isnan(ranks).any(0), 0, 1 if weights is None else as_floats(weights, "weights"))
     return None if (counts % 1).any() else column_ranks(View(ranks.repeat(counts.astype(np.intp), 1).T))
+
+
+def _complete_rows(x: Array, y: Array, weights: Array | None) -> Iterator[tuple[Floats, Array | None]]:
+    """Blocks of the rows that count, with their weights."""
+    for start in range(0, len(x), BLOCK_VALUES):
+        rows = slice(start, start + BLOCK_VALUES)
+        pairs = np.array([as_floats(x[rows], "x"), as_floats(y[rows], "y")])
+        kept = np.isfinite(pairs).all(0)
+        yield (
+            pairs.compress(kept, 1).T,
+            None if weights is None else as_floats(weights[rows], "weights")[kept],
+        )
+
+
+def _shortfall(x: object, y: object, weights: object, r: float) -> float:
+    """1 - |r| where r itself has rounded that away: half the variance of the standard scores' difference."""
+    first, second = as_two_series(x, y)
+    counts = None if weights is None else as_array(weights, "weights")
+    both, gaps = Moments(), Moments()
+    for pairs, times in _complete_rows(first, second, counts):
+        both.update(pairs, times)
+    for series, largest in zip((first, second), np.maximum(both.max(), -both.min()), strict=True):
+        if series.dtype.kind != "f" and largest >= 2.0**53:
+            # Such integers lose digits here that r has kept.
+            return 1 - abs(r)
+    centre, spread = both.mean() / 2, both.std() / 2
+    with np.errstate(all="ignore"):
+        for pairs, times in _complete_rows(first, second, counts):
+            scores = (pairs / 2 - centre) / spread
+            gaps.update(scores[:, 0] - math.copysign(1, r) * scores[:, 1], times)
+    found = float(gaps.var()) / 2
+    # Below this lies only the scores' own rounding.
+    return found if found > 1e-30 else 0.0
 
 
 def corr_test(
@@ -97,7 +133,10 @@ def corr_test(
         return TestResult(r, *_exact_pvalue(ranks, alternative))
     if r != r or df <= 0:
         return TestResult(r, math.nan, math.nan, max(df, 0.0))
-    unexplained = (1 - r) * (1 + r)
+    shortfall = 1 - abs(r)
+    if shortfall < 1e-6 and not ranked:
+        shortfall = _shortfall(x, y, weights, r)
+    unexplained = shortfall * (1 + abs(r))
     t = r * math.sqrt(df) / math.sqrt(unexplained) if unexplained else r * math.inf
     result = student_test(t, df, alternative)
     return TestResult(r, result.pvalue, result.log_pvalue, df)

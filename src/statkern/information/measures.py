@@ -17,6 +17,7 @@ from statkern.input import (
     nats_per_unit,
     view_of,
 )
+from statkern.input.parameters import check_aligned
 
 Axis: TypeAlias = int | tuple[int, ...] | None
 
@@ -31,6 +32,12 @@ def _outcomes_first(ndim: int, axis: Axis) -> tuple[tuple[int, ...], list[int]]:
     except TypeError:
         raise TypeError(f"axis must be an integer, a tuple of them or None, not {axis!r:.60}") from None
     return axes, [*axes, *(other for other in range(ndim) if other not in axes)]
+
+
+def _pair(p: object, q: object) -> tuple[Array, Array]:
+    if type(p) is not np.ndarray:
+        check_aligned(p, q, ("p", "q"))
+    return as_array(p, "p"), as_array(q, "q")
 
 
 def _measure(
@@ -124,7 +131,7 @@ def cross_entropy(
     float64 or ndarray
         Infinite where `p` has an outcome to which `q` gives no weight.
     """
-    return _measure(_CROSS_ENTROPY, as_array(p, "p"), as_array(q, "q"), base, axis, nan_policy, keepdims)
+    return _measure(_CROSS_ENTROPY, *_pair(p, q), base, axis, nan_policy, keepdims)
 
 
 def kl_divergence(
@@ -150,7 +157,7 @@ def kl_divergence(
     float64 or ndarray
         Never negative. Infinite where `p` has an outcome to which `q` gives no weight.
     """
-    return _measure(_KULLBACK_LEIBLER, as_array(p, "p"), as_array(q, "q"), base, axis, nan_policy, keepdims)
+    return _measure(_KULLBACK_LEIBLER, *_pair(p, q), base, axis, nan_policy, keepdims)
 
 
 def js_divergence(
@@ -176,4 +183,4 @@ def js_divergence(
     float64 or ndarray
         From 0 to log 2. Its square root is the Jensen-Shannon distance.
     """
-    return _measure(_JENSEN_SHANNON, as_array(p, "p"), as_array(q, "q"), base, axis, nan_policy, keepdims)
+    return _measure(_JENSEN_SHANNON, *_pair(p, q), base, axis, nan_policy, keepdims)

@@ -9,6 +9,9 @@ from statkern.input.arrays import Array, as_array
 from statkern.input.checks import check_finite
 from statkern.input.levels import object_array
 from statkern.input.parameters import read_only
+from statkern.input.tables import is_instance
+
+_PLAIN = {str, int, float, bool, tuple}
 
 
 def as_outcomes(value: object, name: str) -> Array:
@@ -29,10 +32,35 @@ def as_outcomes(value: object, name: str) -> Array:
 
 def labels_in(value: Any, name: str) -> list[Hashable]:
     """The items of a sequence as plain Python values. A list or a row among them becomes a tuple."""
+    if is_instance(getattr(value, "dtype", None), "pandas", "CategoricalDtype"):
+        # Beside a missing value, pandas would turn the categories' integers into floats.
+        column = getattr(value, "array", value)
+        named = [*labels_in(column.categories, name), None]
+        return [named[code] for code in column.codes.tolist()]
+    if isinstance(value, np.ndarray) and value.dtype.kind in "Mm":
+        value = list(value)
     listed = next((getattr(value, way)() for way in ("tolist", "to_pylist") if hasattr(value, way)), value)
-    labels = [tuple(item) if isinstance(item, list | np.ndarray) else item for item in listed]
+    labels = [item if type(item) in _PLAIN else _plain_label(item) for item in listed]
     try:
         set(labels)
     except TypeError as error:
         raise TypeError(f"{name} must hold numbers or hashable labels: {error}") from None
     return labels
+
+
+def _plain_label(item: Any) -> Any:
+    if isinstance(item, list | np.ndarray):
+        return tuple(item)
+    if is_instance(item, "pandas", "Interval", "Period"):
+        return str(item)
+    if is_instance(item, "pandas.api.typing", "NAType", "NaTType"):
+        return None
+    if is_instance(item, "pandas", "Timestamp", "Timedelta") and item.unit == "ns" and item.value % 1000:
+        item = item.to_numpy()
+    if isinstance(item, np.datetime64 | np.timedelta64):
+        # Python's times stop at microseconds. NumPy gives finer ones as bare integers.
+        if type(item.item()) is not int:
+            return item.item()
+        coarse = item.astype(f"{item.dtype.kind}8[us]")
+        return coarse.item() if coarse == item else str(item)
+    return item
