@@ -6,7 +6,7 @@ import signal
 import dask.array as da
 import numpy as np
 import pytest
-from distributed import Client, LocalCluster, get_task_stream, wait
+from distributed import Client, LocalCluster, get_task_stream
 
 import statkern as stk
 
@@ -45,7 +45,6 @@ def test_an_error_on_a_worker_reaches_the_caller(rows):
 
 def test_no_task_hands_on_more_than_a_summary(client):
     chunked = client.persist(da.random.default_rng(0).random((450_000, 8), chunks=(50_000, 8)))
-    wait(chunked)
     with client.as_current(), get_task_stream(client) as stream:
         stk.KMeans(4, init=np.eye(4, 8), max_iter=2).fit(chunked)
     sizes = [task["nbytes"] for task in stream.data if "random" not in str(task["key"])]
