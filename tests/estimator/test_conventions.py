@@ -113,6 +113,41 @@ def test_weights_are_routed_through_a_search_and_a_pipeline(tmp_path):
         stk.KNeighborsClassifier().set_fit_request(sample_weight=True)
 
 
+@pytest.mark.parametrize("model", [m for m in MODELS if hasattr(m, "partial_fit")], ids=repr)
+def test_a_batch_that_counts_for_nothing_leaves_a_fitted_model_alone(model):
+    model = clone(model)
+    with pytest.raises(ValueError, match="X has 0 rows"):
+        model.partial_fit(X[:0], Y[:0])
+    before = pickle.dumps(model.partial_fit(X, Y))
+    model.partial_fit(X[:0], Y[:0]).partial_fit(X, Y, sample_weight=np.zeros(60)).partial_fit(iter([]))
+    assert pickle.dumps(model) == before
+
+
+@every_model
+def test_a_mapping_of_columns_is_a_table(model):
+    columns, method = FRAME.to_dict("list"), "transform" if hasattr(model, "transform") else "predict"
+    ours, theirs = clone(model).fit(columns, Y), clone(model).fit(FRAME, Y)
+    assert list(ours.feature_names_in_) == ["a", "b", "c"]
+    assert_allclose(getattr(ours, method)(columns), getattr(theirs, method)(FRAME), atol=1e-12)
+
+
+@pytest.mark.parametrize("search", [stk.knn, stk.dask.knn])
+def test_a_search_matches_mappings_by_name(search):
+    assert search({"a": [0, 9], "b": [9, 0]}, {"b": [0], "a": [9]}, 1).indices.tolist() == [[1]]
+
+
+@pytest.mark.parametrize("model", [m for m in MODELS if hasattr(m, "fit_predict")], ids=repr)
+def test_fit_predict_reports_progress(model):
+    events = []
+    assert clone(model).fit_predict(X, progress=events.append).shape == (60,)
+    assert events[0].task == type(model).__name__
+
+
+def test_weights_that_overflow_a_score_are_named():
+    with pytest.raises(ValueError, match="sample_weight must have a finite sum"):
+        stk.GaussianNB().fit(X, Y).score(X, Y, np.full(60, 1e307))
+
+
 def test_targets_in_as_many_chunks_of_other_lengths_are_lined_up():
     rows = da.from_array(X, (20, 3))
     kept = X[:, 0] > 1

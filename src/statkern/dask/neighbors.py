@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from statkern.estimator.sources import Part, as_source, finite_matrix
+from statkern.estimator.sources import Part, as_rows, as_source, finite_matrix
 from statkern.input import Array, Floats, as_matrix, check_finite, check_integer, column_names, match_columns
 from statkern.neighbors.functions import Neighbors, check_neighbor_count
 from statkern.neighbors.searcher import Rows, check_metric, searcher_for
@@ -70,7 +70,7 @@ def knn(
         queries = queries.compute() if is_dask(queries) else queries
         if column_names(queries):
             queries = match_columns(queries, "queries", source.names)
-        points = as_matrix(queries, "queries")
+        points = as_matrix(as_rows(queries, "queries"), "queries")
         if points.shape[1] != source.columns:
             raise ValueError(f"queries has {points.shape[1]} columns, but data has {source.columns}")
         check_finite(points, "queries")

@@ -130,7 +130,11 @@ class PCA(Transformer):
 
     def partial_fit(self, X: object, y: object = None, sample_weight: object = None) -> Self:
         """Fit on these rows and all earlier ones, as if they were one batch."""
-        source = as_source(X, None, sample_weight, read=_unchecked_matrix, once=True)
+        with self._adding_rows():
+            self._add(as_source(X, None, sample_weight, read=_unchecked_matrix, once=True))
+        return self
+
+    def _add(self, source: Source) -> Self:
         self._check_parameters(source.columns)
         earlier, names = None, source.names
         if self.__sklearn_is_fitted__():

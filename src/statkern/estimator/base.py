@@ -1,14 +1,15 @@
 """The base of every model: parameters, fitted state and the checks of new rows."""
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cache
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from statkern.estimator.errors import NotFittedError, shared
+from statkern.estimator.errors import NoRowsError, NotFittedError, shared
 from statkern.estimator.lazy import ROW_METHODS, lazy_on_parts
 from statkern.estimator.routing import Routable
 from statkern.estimator.sources import as_rows
@@ -109,6 +110,15 @@ class Estimator(Routable):
             state["_compiled"] = draft._compile()
         self.__dict__ = state
         return self
+
+    @contextmanager
+    def _adding_rows(self) -> Iterator[None]:
+        """Around a `partial_fit`: a batch with no rows of any weight leaves a fitted model as it is."""
+        try:
+            yield
+        except NoRowsError:
+            if not self.__sklearn_is_fitted__():
+                raise
 
     def _check_fitted(self) -> None:
         if "n_features_in_" not in vars(self):

@@ -12,6 +12,10 @@ class NotFittedError(ValueError, AttributeError):
     """A model was used before it was fitted."""
 
 
+class NoRowsError(ValueError):
+    """The data has no rows, or none of any weight."""
+
+
 class ConvergenceWarning(UserWarning):
     """A fit stopped before it converged."""
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
+from statkern.estimator.errors import NoRowsError
 from statkern.input import Array, as_matrix, as_weights, check_finite, column_names, is_stream, match_columns
 from statkern.input.label_columns import as_columns
 from statkern.parts.dispatch import comes_in_parts, parts_of
@@ -50,20 +51,20 @@ class Source(Protocol):
         """
 
 
-def as_rows(X: object) -> object:
+def as_rows(X: object, name: str = "X") -> object:
     """A mapping of columns is a table. SciPy's DOK matrix is a mapping too, and has a shape."""
-    return as_columns(X, "X") if isinstance(X, Mapping) and not hasattr(X, "shape") else X
+    return as_columns(X, name) if isinstance(X, Mapping) and not hasattr(X, "shape") else X
 
 
 def finite_matrix(X: object, name: str = "X") -> Array:
-    rows = as_matrix(X, name)
+    rows = as_matrix(as_rows(X, name), name)
     check_finite(rows, name)
     return rows
 
 
 def _check_not_empty(rows: Array) -> Array:
     if rows.shape[0] == 0:
-        raise ValueError(f"X has 0 rows (shape={rows.shape}), and at least one row is needed")
+        raise NoRowsError(f"X has 0 rows (shape={rows.shape}), and at least one row is needed")
     return rows
 
 
@@ -88,7 +89,7 @@ class ArraySource:
         part = read_part(0, X, y, sample_weight, read)
         self.columns = _check_not_empty(part.rows).shape[1]
         if part.weights is not None and not np.any(part.weights):
-            raise ValueError("sample_weight is zero for every row")
+            raise NoRowsError("sample_weight is zero for every row")
         self.whole = part if isinstance(X, np.memmap) else part._replace(memo={})
 
     def reduce(
@@ -132,7 +133,7 @@ class PartedSource:
     def __init__(self, given: Arguments, read: Reader, reporter: Reporter) -> None:
         self._parts, self._read, self._reporter = parts_of(given), read, reporter
         if (example := as_rows(self._parts.example())) is None:
-            raise ValueError("X has 0 rows, and at least one row is needed")
+            raise NoRowsError("X has 0 rows, and at least one row is needed")
         self.names, self.columns = column_names(example), read(example).shape[1]
 
     def reduce(
@@ -143,7 +144,7 @@ class PartedSource:
             checked, partial(_merge_parts, merge), self._reporter
         )
         if total is None:
-            raise ValueError("X has 0 rows, or sample_weight is zero for every row")
+            raise NoRowsError("X has 0 rows, or sample_weight is zero for every row")
         return total[0]
 
 

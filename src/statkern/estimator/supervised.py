@@ -85,7 +85,10 @@ class Classifier(Estimator):
     def score(self, X: object, y: object = None, sample_weight: object = None) -> float:
         """The share of rows whose class is predicted rightly. A batch may hold its own y."""
         self._check_fitted()
-        right, total = summed_scores(self.predict, partial(_hits, self.classes_), X, y, sample_weight)
+        with np.errstate(over="ignore"):
+            right, total = summed_scores(self.predict, partial(_hits, self.classes_), X, y, sample_weight)
+        if total == np.inf:
+            raise ValueError("sample_weight must have a finite sum")
         return float(right / total)
 
     def __sklearn_tags__(self) -> Any:

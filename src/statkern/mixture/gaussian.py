@@ -127,9 +127,11 @@ class GaussianMixture(Mixture):
             source = as_source(X, None, sample_weight, reporter=reporter)
             return self._commit(source.columns, source.names, **self._fitted(source))
 
-    def fit_predict(self, X: object, y: object = None, sample_weight: object = None) -> Array:
+    def fit_predict(
+        self, X: object, y: object = None, sample_weight: object = None, *, progress: ProgressOption = False
+    ) -> Array:
         """Fit, and return each row's likeliest component."""
-        return self.fit(X, y, sample_weight).predict(X)
+        return self.fit(X, y, sample_weight, progress=progress).predict(X)
 
     def predict(self, X: object) -> Array:
         """The number of each row's likeliest component, the lowest on a tie, as int64."""

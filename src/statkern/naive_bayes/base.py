@@ -85,8 +85,10 @@ class NaiveBayesBase(Classifier):
 
         A class is added when it first comes. Once `classes` has listed them, any other is an error.
         """
-        source = as_source(X, y, sample_weight, read=self._read, once=True)
-        return self._learn(source, vars(self).get("_compiled"), classes)
+        with self._adding_rows():
+            source = as_source(X, y, sample_weight, read=self._read, once=True)
+            self._learn(source, vars(self).get("_compiled"), classes)
+        return self
 
     def _learn(self, source: Source, earlier: Fit | None, classes: object) -> Self:
         names = source.names

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from statkern._kernels.neighbors.search import FEW_QUERIES
+from statkern.estimator.sources import as_rows
 from statkern.input import Floats, as_matrix, as_rng, check_finite, check_integer, column_names
 from statkern.input.streams import match_columns
 from statkern.neighbors.searcher import Rows, check_metric, searcher_for, without_self
@@ -57,7 +58,7 @@ def knn(data: object, queries: object, k: int, metric: str = "euclidean") -> Nei
     metric = check_metric(metric)
     if type(data) is not np.ndarray and column_names(queries) and (names := column_names(data)):
         queries = match_columns(queries, "queries", names)
-    rows, points = as_matrix(data, "data"), as_matrix(queries, "queries")
+    rows, points = as_matrix(as_rows(data, "data"), "data"), as_matrix(as_rows(queries, "queries"), "queries")
     if points.shape[1] != rows.shape[1]:
         raise ValueError(f"queries has {points.shape[1]} columns, but data has {rows.shape[1]}")
     k = check_neighbor_count(k, "k", len(rows))
@@ -89,7 +90,7 @@ def distance_contrast(
     nearest, typical, contrast : float
         NaN with fewer than two rows. The contrast is infinite if every row has a copy.
     """
-    metric, rows = check_metric(metric), as_matrix(X, "X")
+    metric, rows = check_metric(metric), as_matrix(as_rows(X), "X")
     size = min(check_integer(sample_size, "sample_size", 2, 5000), len(rows))
     check_finite(rows, "X")
     if size < 2:
