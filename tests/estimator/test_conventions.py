@@ -59,6 +59,13 @@ def test_a_row_that_names_its_values_is_matched_by_name(model):
             one({"a": 1, "c": 2})
 
 
+def test_one_row_may_hold_a_bin():
+    frame = FRAME.assign(bin=pd.cut(FRAME.a, [0, 1, 3, 9]))
+    bayes, selector = stk.NaiveBayes().fit(frame, Y), stk.SelectByInformation(4).fit(frame, Y)
+    assert_allclose(bayes.predict_proba_one(frame.iloc[0]), bayes.predict_proba(frame)[0], rtol=1e-13)
+    assert_array_equal(selector.transform_one(frame.iloc[0]), selector.transform(frame)[0])
+
+
 @every_scorer
 def test_a_score_over_parts_is_that_of_all_rows(model):
     model = clone(model).fit(FRAME, Y)

@@ -9,7 +9,7 @@ from statkern.input.arrays import Array, as_array
 from statkern.input.checks import check_finite
 from statkern.input.levels import object_array
 from statkern.input.parameters import read_only
-from statkern.input.tables import is_instance
+from statkern.input.tables import as_cell, is_instance
 
 _PLAIN = {str, int, float, bool, tuple}
 
@@ -51,8 +51,7 @@ def labels_in(value: Any, name: str) -> list[Hashable]:
 def _plain_label(item: Any) -> Any:
     if isinstance(item, list | np.ndarray):
         return tuple(item)
-    if is_instance(item, "pandas", "Interval", "Period"):
-        return str(item)
+    item = as_cell(item)
     if is_instance(item, "pandas.api.typing", "NAType", "NaTType"):
         return None
     if is_instance(item, "pandas", "Timestamp", "Timedelta") and item.unit == "ns" and item.value % 1000:

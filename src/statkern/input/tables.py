@@ -144,6 +144,11 @@ def _from_pandas(column: Any) -> Column:
     return _from_pandas_array(column.array)
 
 
+def as_cell(value: object) -> object:
+    """One value as its column is read: a bin or a period by its text."""
+    return str(value) if is_instance(value, "pandas", "Interval", "Period") else value
+
+
 def _from_pandas_array(array: Any) -> Column:
     # Bins and periods, as from cut and to_period, have no type outside pandas, so they go by their text.
     if is_instance(array, "pandas.arrays", "IntervalArray", "PeriodArray"):

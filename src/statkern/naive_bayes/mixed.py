@@ -8,7 +8,7 @@ import numpy as np
 from statkern.input import Array, Floats, check_choice, check_real, view_of
 from statkern.input.levels import object_array
 from statkern.input.numeric import Numbers
-from statkern.input.tables import Table
+from statkern.input.tables import Table, as_cell
 from statkern.moments.reads import field
 from statkern.naive_bayes.base import NaiveBayesBase
 from statkern.naive_bayes.counting import Labelled
@@ -190,7 +190,7 @@ class NaiveBayes(NaiveBayesBase):
 
     def _one_row(self, cells: Any) -> Frame:
         names: list[Any] = self._names() or list(range(len(cells)))
-        return Frame(Table(names, [object_array([cell]) for cell in cells], 1), "row")
+        return Frame(Table(names, [object_array([as_cell(cell)]) for cell in cells], 1), "row")
 
     def _column_terms(self, rows: Frame) -> Floats:
         terms = self._compiled.scorer.column_terms(view_of(self._matrix(rows)))

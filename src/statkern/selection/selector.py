@@ -10,7 +10,7 @@ from statkern._kernels.selection.dependence import is_finite_row
 from statkern.accumulator import state_array
 from statkern.estimator.roles import Transformer
 from statkern.input import Array, Floats, as_matrix, check_choice, check_integer
-from statkern.input.tables import is_instance
+from statkern.input.tables import as_cell, is_instance
 from statkern.selection.coded import Coded
 from statkern.selection.features import Features, coded_labels, read_features
 from statkern.selection.scores import DiscreteTarget, relevance
@@ -91,7 +91,7 @@ class SelectByInformation(Transformer):
         # From lists, a frame finds each column's type.
         return self._output(kept.tolist() if kept.dtype == object and container != "default" else kept, X)
 
-    def transform_one(self, row: object) -> Array:
+    def transform_one(self, row: Any) -> Array:
         """`transform` for one row, given as a 1-D array or a list."""
         self._check_fitted()
         if type(row) is np.ndarray and row.dtype.kind == "f" and is_finite_row(row, self.n_features_in_):
@@ -99,7 +99,7 @@ class SelectByInformation(Transformer):
         cells = np.asarray(row := self._in_order(row))
         if cells.dtype.kind in "fiub" or cells.shape != (self.n_features_in_,):
             return np.asarray(self._row(row)).take(self._compiled)
-        kept: Array = self._kept(read_features(np.array(row, object)[None]))[0]
+        kept: Array = self._kept(read_features(np.array([list(map(as_cell, row))], object)))[0]
         return kept
 
     def inverse_transform(self, X: object) -> Array:
