@@ -4,7 +4,8 @@ VENV := $(CURDIR)/.venv
 BIN := $(VENV)/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: build demo test lint bench clean test-old-cpus test-races test-sanitized test-clang test-arm test-packages
+.PHONY: build demo test lint bench clean
+.PHONY: test-stubs test-old-cpus test-races test-sanitized test-clang test-arm test-packages
 
 build: $(VENV)/.build
 	$(BIN)/pip install --quiet --no-build-isolation --no-deps --config-settings=build-dir=build/release .
@@ -13,7 +14,7 @@ demo: build $(VENV)/.demo
 	$(BIN)/python examples/demo.py
 
 # A process uses one SIMD tier, so the suite runs once for each tier that this CPU has.
-test: build $(VENV)/.test
+test: build test-stubs $(VENV)/.test
 	for tier in $$($(BIN)/python -c 'from statkern._kernels.runtime.cpu import *; print(*usable_tiers())'); do \
 	    STATKERN_SIMD=$$tier $(BIN)/python -m pytest -q -n auto --maxprocesses 4 $(ARGS) || exit; \
 	done
@@ -31,7 +32,8 @@ bench: build $(VENV)/.bench
 # The targets down to `clean` are described in docs/platforms.md.
 PYTEST := -m pytest -q -p no:cacheprovider
 KERNEL_TESTS := $(PYTEST) $(addprefix --ignore=tests/,parts runtime embedding/test_examples.py test_docs.py)
-EMULATED_TESTS := $(PYTEST) @tests/emulated.txt
+# The plugin of Hypothesis parses the loaded modules, which takes minutes under emulation.
+EMULATED_TESTS := $(PYTEST) -p no:hypothesispytest @tests/emulated.txt
 TIERS ?= baseline,avx2,avx512
 comma := ,
 
@@ -79,7 +81,7 @@ test-clang: $(VENV)/.build $(VENV)/.test
 ARM_ROOT := $(CURDIR)/build/arm-root
 test-arm: $(VENV)/.build $(ARM_ROOT)/cross.ini
 	$(call build_variant,--cross-file $(ARM_ROOT)/cross.ini)
-	PYTHONPATH=$(CURDIR)/build/$@/site $(ARM_ROOT)/python $(EMULATED_TESTS) $(ARGS)
+	PYTHONPATH=$(CURDIR)/build/$@/site $(ARM_ROOT)/python $(EMULATED_TESTS) @tests/emulated_arm.txt $(ARGS)
 
 $(ARM_ROOT)/cross.ini: tools/arm_root.sh | $(VENV)/.build
 	tools/arm_root.sh $(ARM_ROOT)
@@ -87,6 +89,10 @@ $(ARM_ROOT)/cross.ini: tools/arm_root.sh | $(VENV)/.build
 FORMS ?= sdist wheel git
 test-packages:
 	PYTHON=$(PYTHON) tools/try_packages.sh $(FORMS)
+
+test-stubs: build $(VENV)/.lint
+	$(BIN)/python -m mypy.stubtest --mypy-config-file pyproject.toml --ignore-unused-allowlist \
+	    --allowlist tools/stubtest_allowlist.txt statkern._kernels
 
 clean:
 	rm -rf build $(VENV)

@@ -6,6 +6,7 @@ cdef extern from *:
     const uint64_t LONG_TEXT "0xFF00000000000000ULL"
 
 cdef enum:
+    POLL_STEP = 1 << 16
     WIDEST_SPARSE_RANGE = 1 << 20
     CACHED_KEYS = 1 << 13
     AHEAD = 16
@@ -128,8 +129,11 @@ cdef inline void find_direct(const Lookup* table, const uint64_t* keys, int64_t 
 
 
 cdef int rebuild(Lookup* table) noexcept nogil:
-    """Chooses the array or the hash table, with room to grow, and fills it. Returns -1 without memory."""
-    cdef uint64_t extent = <uint64_t>table.highest - <uint64_t>table.lowest
+    """Chooses the array or the hash table, with room to grow, and fills it.
+
+    Returns -1 without memory or on Ctrl-C, and the table can then only be freed.
+    """
+    cdef uint64_t extent = <uint64_t>table.highest - <uint64_t>table.lowest, cleared = 0
     cdef int64_t code
     cdef Slot* slot
     free(table.direct)
@@ -142,6 +146,8 @@ cdef int rebuild(Lookup* table) noexcept nogil:
         if table.direct == NULL:
             return -1
         for code in range(1, table.size):
+            if code % POLL_STEP == 0 and cancelled():
+                return -1
             table.direct[table.levels[code].key - table.base] = code
         return 0
     table.span, table.shift = 256, 56
@@ -150,8 +156,14 @@ cdef int rebuild(Lookup* table) noexcept nogil:
     table.slots = <Slot*>allocate_aligned(table.span * sizeof(Slot))
     if table.slots == NULL:
         return -1
-    memset(table.slots, 0, table.span * sizeof(Slot))
+    while cleared < table.span:
+        if cleared and cancelled():
+            return -1
+        memset(table.slots + cleared, 0, min(table.span, <uint64_t>POLL_STEP) * sizeof(Slot))
+        cleared += POLL_STEP
     for code in range(1, table.size):
+        if code % POLL_STEP == 0 and cancelled():
+            return -1
         if code + AHEAD < table.size:
             prefetch(home_slot(table, table.levels[code + AHEAD].key))
         slot = find_slot(table, table.levels[code].key, table.texts + code if table.holds_text else NULL)

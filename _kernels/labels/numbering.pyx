@@ -19,7 +19,7 @@ from libc.string cimport memcpy, memset
 from statkern._kernels.input.loader cimport address
 from statkern._kernels.input.pieces cimport WORD_ROWS, Piece, bit_at, null_bits, piece_at
 from statkern._kernels.runtime.memory cimport allocate_aligned
-from statkern._kernels.runtime.pool cimport ceil_div, parallel_for
+from statkern._kernels.runtime.pool cimport cancelled, ceil_div, parallel_for
 from statkern._kernels.simd.vector cimport lowest_bit, prefetch
 
 include "lookup.pxi"
@@ -35,6 +35,7 @@ cdef struct Wave:
     int64_t first_row, rows
     int32_t* codes
     uint8_t* unfinished  # for each block
+    bint failed
 
 
 cdef inline int code_wave_block(const Wave* wave, int64_t block, bint adding,
@@ -51,16 +52,24 @@ cdef void look_up(void* context, int64_t task, void* scratch) noexcept nogil:
         wave.unfinished[block] = code_wave_block(wave, block, False, <Scratch*>scratch)
 
 
+cdef void add_new_labels(void* context, int64_t task, void* scratch) noexcept nogil:
+    """One task, so that labels are numbered in order, and a large table can be stopped as it grows."""
+    cdef Wave* wave = <Wave*>context
+    cdef int64_t block
+    for block in range(ceil_div(wave.rows, BLOCK)):
+        if wave.unfinished[block] and (cancelled() or code_wave_block(wave, block, True, <Scratch*>scratch)):
+            wave.failed = True
+            return
+
+
 cdef int code_wave(Wave wave) except -1 nogil:
     cdef uint8_t unfinished[WAVE_BLOCKS]
-    cdef Scratch scratch
-    cdef int64_t block, blocks = ceil_div(wave.rows, BLOCK)
     wave.unfinished = unfinished
-    parallel_for(look_up, &wave, ceil_div(blocks, TASK_BLOCKS), sizeof(Scratch))
-    for block in range(blocks):
-        if unfinished[block] and code_wave_block(&wave, block, True, &scratch):
-            with gil:
-                raise MemoryError("there is no room for so many distinct labels")
+    parallel_for(look_up, &wave, ceil_div(ceil_div(wave.rows, BLOCK), TASK_BLOCKS), sizeof(Scratch))
+    parallel_for(add_new_labels, &wave, 1, sizeof(Scratch))
+    if wave.failed:
+        with gil:
+            raise MemoryError("there is no room for so many distinct labels")
     return 0
 
 
@@ -121,7 +130,7 @@ cdef class Encoder:
 
     def encode(self, int64_t first_row, codes):
         """Fills the packed int32 array with the codes of the rows from `first_row` on."""
-        cdef Wave wave = Wave(&self.coder, first_row, 0, <int32_t*>address(codes), NULL)
+        cdef Wave wave = Wave(&self.coder, first_row, 0, <int32_t*>address(codes), NULL, False)
         cdef int64_t stop = first_row + len(codes)
         while wave.first_row < stop:
             wave.rows = min(stop - wave.first_row, BLOCK * WAVE_BLOCKS)

@@ -1,7 +1,5 @@
 """A call to each long kernel, on data of any size. benchmarks/interrupts.py times them."""
 
-from functools import cached_property
-
 import numpy as np
 
 import statkern as stk
@@ -12,16 +10,12 @@ class Data:
         self.rng = np.random.default_rng(seed)
         self.x = self.rng.random(values)
         self.X, self.wide = self.x.reshape(-1, 16), self.x.reshape(-1, 200)
+        self.gappy = np.where(self.wide < 0.1, np.nan, self.wide)
         self.codes = self.rng.integers(8, size=values)
         self.counts, self.y = self.codes.reshape(-1, 16), self.codes[: len(self.X)]
-
-    @cached_property
-    def ids(self):
-        return self.rng.integers(len(self.x) // 4, size=len(self.x)) << 20
-
-    @cached_property
-    def encoded(self):
-        return HUFFMAN.encode(self.codes)
+        self.ids = self.rng.integers(values // 4, size=values) << 20
+        self.encoded = HUFFMAN.encode(self.codes)
+        self.shares = self.X / self.X.sum(axis=1, keepdims=True)
 
 
 HUFFMAN = stk.HuffmanCode(np.arange(1, 9) / 36)
@@ -30,7 +24,7 @@ FUNCTIONS = {
     "var": lambda d: stk.var(d.x),
     "kurtosis of rows": lambda d: stk.kurtosis(d.X, axis=1),
     "cov": lambda d: stk.cov(d.wide),
-    "pairwise corr": lambda d: stk.corr(np.ma.masked_less(d.wide, 0.1), nan_policy="omit"),
+    "pairwise corr": lambda d: stk.corr(d.gappy, nan_policy="omit"),
     "rank": lambda d: stk.rank(d.x),
     "spearman": lambda d: stk.corr(d.X, method="spearman"),
     "js_divergence": lambda d: stk.js_divergence(d.x, d.x[::-1]),
@@ -43,7 +37,7 @@ FUNCTIONS = {
     "KDE": lambda d: stk.KDE().fit(d.x).logpdf(d.x[:1000]),
     "Gamma.fit": lambda d: stk.Gamma.fit(d.x).mean(),
     "Beta.fit": lambda d: stk.Beta.fit(d.x).mean(),
-    "Dirichlet.fit": lambda d: stk.Dirichlet.fit(d.X / d.X.sum(axis=1, keepdims=True)).mean(),
+    "Dirichlet.fit": lambda d: stk.Dirichlet.fit(d.shares).mean(),
     "MultivariateNormal": lambda d: stk.MultivariateNormal(np.zeros(200), np.eye(200)).logpdf(d.wide),
     "prob_best": lambda d: stk.prob_best(stk.Beta(50 + 9 * d.x[::1000], 500)),
     "knn by tree": lambda d: stk.knn(d.x.reshape(-1, 2), d.x.reshape(-1, 2)[::8], 3),

@@ -26,6 +26,7 @@ from statkern.input import (
     match_columns,
     view_of,
 )
+from statkern.input.blocks import own_copy
 
 _MOST_GRID_POINTS = 1 << 24
 
@@ -87,7 +88,7 @@ def _own_copy(x: Array, weights: object) -> tuple[Array, Floats | None, Floats]:
     elif type(x) is not np.ndarray:
         check_finite(x, "x")
     if counts is None or all_kept:
-        data = np.array(x, order="F")
+        data = own_copy(x, "F")
     elif counts.any():
         data, counts = np.asfortranarray(np.asarray(x)[counts > 0]), counts[counts > 0]
     else:

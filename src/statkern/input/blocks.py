@@ -2,8 +2,10 @@
 
 import math
 from collections.abc import Iterator
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from statkern._kernels.input.loader import read_block
 from statkern.input.arrays import Array, Floats, view_of
@@ -31,3 +33,12 @@ def float_blocks(array: Array, row_axes: int = 1, row_cost: int = 1) -> Iterator
         block = buffer[: rows - start]
         read_block(view, block, start)
         yield start, block.reshape(len(block), *row_shape)
+
+
+def own_copy(array: Array, order: Literal["C", "F"]) -> NDArray[Any]:
+    """A copy in native byte order, made in steps so that Ctrl-C is noticed between them."""
+    out = np.empty(array.shape, array.dtype.newbyteorder("="), order)
+    height = max(16 * BLOCK_VALUES // max(math.prod(array.shape[1:]), 1), 1)
+    for start in range(0, len(out), height):
+        out[start : start + height] = np.asarray(array[start : start + height])
+    return out

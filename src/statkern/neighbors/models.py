@@ -7,6 +7,7 @@ import numpy as np
 from statkern.estimator.base import Estimator
 from statkern.estimator.sources import rows_in_memory
 from statkern.input import Array, Floats, check_choice, check_finite, check_integer, check_real, column_names
+from statkern.input.blocks import own_copy
 from statkern.neighbors.functions import Neighbors, check_neighbor_count
 from statkern.neighbors.searcher import Lists, Rows, Searcher, check_metric, searcher_for, without_self
 
@@ -45,7 +46,7 @@ class NeighborModel(Estimator):
             effective_metric_=check_metric(metric),
             effective_metric_params_={},
             n_samples_fit_=len(rows),
-            _fit_X=np.array(rows, rows.dtype.newbyteorder("="), order="C"),
+            _fit_X=own_copy(rows, "C"),
             **targets,
         )
 
