@@ -1,9 +1,14 @@
+from typing import Self
+
+from typing_extensions import disjoint_base
+
 from statkern.input import Array, Floats, View
 
 def label(rows: View, centres: Floats, labels: Array) -> None: ...
 
+@disjoint_base
 class Labeller:
-    def __init__(self, rows: View, clusters: int) -> None: ...
+    def __new__(cls, rows: View, clusters: int) -> Self: ...
     @property
     def groups(self) -> int: ...
     def label(

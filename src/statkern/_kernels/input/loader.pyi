@@ -3,7 +3,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from typing_extensions import disjoint_base
 
+@disjoint_base
 class View:
     def __init__(
         self, array: NDArray[Any], row_axes: int = 1, mask: NDArray[np.bool] | None = None

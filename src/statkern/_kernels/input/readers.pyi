@@ -2,9 +2,11 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
+from typing_extensions import disjoint_base
 
 from statkern._kernels.input.loader import View
 
+@disjoint_base
 class PiecesView(View):
     def __init__(
         self,

@@ -1,6 +1,7 @@
 from typing import Any
 
 import numpy as np
+from typing_extensions import disjoint_base
 
 from statkern.input import Floats, View
 
@@ -34,6 +35,7 @@ def read_comoments(
     summaries: Floats, comoments: Floats, statistic: int, ddof: float, reliability: bool, out: Floats
 ) -> Floats: ...
 
+@disjoint_base
 class Stream:
     def push(self, value: object, /) -> None: ...
     def _restart(self, omit: bool, higher: bool, refuses_nan: bool) -> None: ...

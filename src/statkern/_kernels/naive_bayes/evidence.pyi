@@ -3,6 +3,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from typing_extensions import disjoint_base
 
 from statkern._kernels.input.loader import View
 from statkern.input.parameters import Rule
@@ -20,6 +21,7 @@ def count_by_class(
     starts: NDArray[np.int64] | None = None,
 ) -> bool: ...
 
+@disjoint_base
 class Evidence:
     def __init__(
         self, start: NDArray[np.float64], classes: int, vetoes: bool, groups: Sequence[tuple[Any, ...]]
