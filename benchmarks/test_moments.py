@@ -49,6 +49,19 @@ def test_float32_variance(race):
     race("variance, 2e7 float32", lambda: stk.var(x), peers, within(1e-5))
 
 
+@pytest.mark.parametrize(
+    ("label", "shape", "dtype", "axis"),
+    [
+        ("1e4 float64", 10_000, np.float64, None),
+        ("1e7 float32", 10_000_000, np.float32, None),
+        ("rows of 2e4 x 100", (20_000, 100), np.float64, 1),
+    ],
+)
+def test_mean(race, label, shape, dtype, axis):
+    x = noise(shape, dtype)
+    race(f"mean, {label}", lambda: stk.mean(x, axis), {"NumPy": lambda: x.mean(axis)}, within(1e-5))
+
+
 def test_kurtosis(race):
     x = noise(5_000_000)
     peers = {"polars": pl.Series(x).kurtosis, "SciPy": lambda: scipy.stats.kurtosis(x)}

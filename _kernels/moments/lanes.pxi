@@ -2,7 +2,7 @@
 
 # Each form does the work of those before it, and is compiled apart so that it pays for no more.
 cdef enum Form:
-    PLAIN     # every value counts
+    PLAIN     # every value counts, and the scale is 1
     MASKED    # some may be omitted
     HIGHER    # third and fourth powers
     WEIGHTED
@@ -33,7 +33,7 @@ cdef inline mask kept(f64v x, f64v w, mask nan_counts, Form form) noexcept nogil
 cdef inline f64v accumulate(Lanes* a, f64v x, f64v w, mask keep, f64v inverse, f64v shift,
                             Form form) noexcept nogil:
     """Adds the kept lanes, and returns their deviations x * inverse + shift."""
-    cdef f64v zero = splat(0), d = mul_add(x, inverse, shift), wd, wdd
+    cdef f64v zero = splat(0), d = x + shift if form == PLAIN else mul_add(x, inverse, shift), wd, wdd
     if form != PLAIN:
         d = select(keep, d, zero)
         x = select(keep, x, splat(NAN))

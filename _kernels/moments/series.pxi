@@ -5,7 +5,8 @@ cdef enum:
     SERIES_BLOCK = SERIES_VECTORS * LANES
     BLOCKS_PER_POLL = 64
     BLOCKS_PER_GROUP = 16
-    PREFETCH_VALUES = 256
+    PREFETCH_VALUES = 768
+    PROBE_VALUES = 64
 
 cdef struct Run:
     const double* x
@@ -60,15 +61,23 @@ cdef void sum_series(const Run* run, Frame* frame, Sums* sums) noexcept nogil:
     """Sums a block, as often as it takes to find a frame that suits it."""
     cdef int attempt = 0
     while attempt == 0 or refit(frame, sums, attempt):
-        if run.form == PLAIN:
+        if run.form == PLAIN and frame.scale == 1:
             sum_series_as(run[0], frame, sums, PLAIN)
-        elif run.form == MASKED:
+        elif run.form <= MASKED:
             sum_series_as(run[0], frame, sums, MASKED)
         elif run.form == HIGHER:
             sum_series_as(run[0], frame, sums, HIGHER)
         else:
             sum_series_as(run[0], frame, sums, WEIGHTED)
         attempt += 1
+
+
+cdef void probe(Run run, Frame* frame) noexcept nogil:
+    """Takes a pivot from the start of a long first block, which then seldom needs summing twice."""
+    cdef Sums sums
+    if run.count >= 8 * PROBE_VALUES:
+        run.count = PROBE_VALUES
+        sum_series(&run, frame, &sums)
 
 
 cdef void merge_summary(Summary* total, const Summary* part) noexcept nogil:
@@ -101,6 +110,8 @@ cdef void summarise_values(const double* values, const double* weights, int64_t 
         run.ahead = <const char*>(run.x + <int>PREFETCH_VALUES)
         if weights:
             run.weights = in_weight_units(weights + done, run.count, buffer, &unit)
+        if done == 0:
+            probe(run, &frame)
         sum_series(&run, &frame, &sums)
         done += run.count
         take_block(total, &sums, &frame, unit, done == count)
@@ -141,6 +152,8 @@ cdef void summarise_series(const Matrix* matrix, int64_t column, const Matrix* w
             run.ahead = stored_cell(matrix, row + run.count, column, &run.ahead_step)
         if run.ahead == NULL:
             run.ahead = <const char*>(run.x + <int>PREFETCH_VALUES)
+        if row == first_row:
+            probe(run, &frame)
         sum_series(&run, &frame, &sums)
         if wide and move_origin(&frame, &sums):
             continue
@@ -200,9 +213,9 @@ cdef double sum_pair(const Run* run, Frame* frames, Sums* sums) noexcept nogil:
     cdef int attempt = 0
     cdef double products = 0
     while attempt == 0 or refit(&frames[0], &sums[0], attempt) | refit(&frames[1], &sums[1], attempt):
-        if run.form == PLAIN:
+        if run.form == PLAIN and frames[0].scale == 1 and frames[1].scale == 1:
             products = sum_pair_as(run[0], frames, sums, PLAIN)
-        elif run.form == MASKED:
+        elif run.form <= MASKED:
             products = sum_pair_as(run[0], frames, sums, MASKED)
         else:
             products = sum_pair_as(run[0], frames, sums, WEIGHTED)

@@ -13,11 +13,11 @@ from libc.string cimport memcpy
 from statkern._kernels.input.loader cimport Matrix, View, address
 from statkern._kernels.moments.comoments cimport complete_comoments, pairwise_comoments
 from statkern._kernels.moments.reading cimport (
-    CORRELATION, KURTOSIS, SKEW, Reading, Statistic, correlation_of, covariance_of, divisor_of, read,
+    CORRELATION, KURTOSIS, MEAN, SKEW, Reading, Statistic, correlation_of, covariance_of, divisor_of, read,
     read_pair,
 )
 from statkern._kernels.moments.summarise cimport (
-    Options, read_columns, summarise_columns, summarise_pair, summarise_series, summarise_values, zeroed,
+    Options, read_columns, summarise_columns, summarise_pair, summarise_values, zeroed,
 )
 from statkern._kernels.moments.summary cimport (
     SUMMARY_FIELDS, Blend, Pair, Summary, add_value, blend, blended, clear, merge,
@@ -58,27 +58,29 @@ cdef Blend blend_summary(Summary* total, const Summary* part) noexcept:
 
 
 def read_quickly(x, int statistic, axis, ddof, weights, weight_kind, nan_policy, keepdims):
-    """A statistic of a small, real vector or matrix with plain options. None for any other call."""
+    """A statistic of a real vector or matrix with plain options. None for any other call."""
     if not (cnp.PyArray_CheckExact(x) and weights is None and keepdims is False and weight_kind is FREQUENCY
             and (nan_policy is PROPAGATE or nan_policy is OMIT) and type(ddof) is int and 0 <= ddof <= 1
             and (axis is None or (type(axis) is int and -1 <= axis < cnp.PyArray_NDIM(x)))
-            and 1 <= cnp.PyArray_NDIM(x) <= 2 and cnp.PyArray_TYPE(x) <= cnp.NPY_LONGDOUBLE
-            and cnp.PyArray_SIZE(x) <= QUICK_VALUES):
+            and 1 <= cnp.PyArray_NDIM(x) <= 2 and cnp.PyArray_TYPE(x) <= cnp.NPY_LONGDOUBLE):
         return None
     cdef Summary summary
     cdef Options options = Options(nan_policy is OMIT, statistic == SKEW or statistic == KURTOSIS)
     cdef View view
-    clear(&summary)
-    if is_packed_vector(x):
+    cdef Reading reading = Reading(<Statistic>statistic, ddof, False)
+    cdef double value
+    if is_packed_vector(x) and cnp.PyArray_DIM(x, 0) <= QUICK_VALUES and statistic != MEAN:
+        clear(&summary)
         summarise_values(<double*>cnp.PyArray_DATA(x), NULL, cnp.PyArray_DIM(x, 0), options, &summary)
-    elif cnp.PyArray_NDIM(x) == 1 or (axis is None and cnp.PyArray_IS_C_CONTIGUOUS(x)):
-        view = View(x, 2)
-        summarise_series(&view.matrix, 0, NULL, 0, view.matrix.rows, options, &summary)
-    elif axis is None:
-        return None
-    else:
+        return scalar(read(&summary, reading))
+    if cnp.PyArray_NDIM(x) == 2 and axis is not None:
         return read_view(View(x.T if axis else x), None, options.omit, statistic, ddof, False)
-    return scalar(read(&summary, Reading(<Statistic>statistic, ddof, False)))
+    if cnp.PyArray_NDIM(x) == 2 and not cnp.PyArray_IS_C_CONTIGUOUS(x):
+        return None
+    view = View(x, 2)
+    with nogil:
+        read_columns(&view.matrix, NULL, options.omit, reading, &value)
+    return scalar(value)
 
 
 def read_view(View view not None, View weights, bint omit, int statistic, double ddof, bint reliability):

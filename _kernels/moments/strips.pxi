@@ -80,6 +80,7 @@ cdef void sum_panel(Panel* panel, const Matrix* matrix, Block block, const doubl
         from_origins |= panel.origins[j] != 0
         if panel.frames[j].scale != 1:
             panel.inverses[j] = 1 / panel.frames[j].scale
+            form = MASKED if form == PLAIN else form
     while done < block.rows:
         part.first_row = block.first_row + done
         part.rows = sweep.rows = min(height, block.rows - done)

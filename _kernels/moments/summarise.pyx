@@ -3,28 +3,34 @@
 from libc.math cimport INFINITY, NAN
 from libc.stdlib cimport calloc, free
 
-from statkern._kernels.input.loader cimport Block, block_of, load_block, load_rows, load_series
+from statkern._kernels.input.loader cimport (
+    FLOAT32, FLOAT64, Block, block_of, load_block, load_rows, load_series,
+)
 from statkern._kernels.moments.fetching cimport interleave, stored_cell
 from statkern._kernels.moments.frame cimport (
     Frame, Sums, centre_products, centre_sums, follow, move_origin, refit, reset,
 )
 from statkern._kernels.moments.reading cimport DEVIATION, KURTOSIS, MEAN, SKEW, VARIANCE, read
 from statkern._kernels.moments.summary cimport clear, merge, merge_pair, weight_unit_for
-from statkern._kernels.runtime.memory cimport checked
+from statkern._kernels.runtime.memory cimport allocate_aligned, checked
 from statkern._kernels.runtime.pool cimport cancelled, ceil_div, parallel_for, round_up
+from statkern._kernels.simd.shuffle cimport transpose
+from statkern._kernels.simd.singles cimport load_first_widened
 from statkern._kernels.simd.vector cimport (
-    LANES, VECTOR_REGISTERS, absolute, bits, equal, f64v, first_lanes, less, load, load_first, lowest_bit,
-    mask, max_lanes, maximum, min_lanes, minimum, mul_add, prefetch, select, splat, square_root, store,
-    store_first, sum_lanes,
+    HAS_FMA, LANES, VECTOR_BYTES, VECTOR_REGISTERS, absolute, all_lanes, bits, equal, f64v, first_lanes, less,
+    load, load_first, lowest_bit, mask, max_lanes, maximum, min_lanes, minimum, mul_add, prefetch,
+    product_error, select, splat, square_root, store, store_first, sum_lanes,
 )
 
 include "lanes.pxi"
 include "series.pxi"
 include "strips.pxi"
 include "short.pxi"
+include "means.pxi"
 
 cdef enum:
     TASK_VALUES = 1 << 17
+    FEWEST_TASK_VALUES = 3 << 13
     ENOUGH_TASKS = 256
     SHORT_SERIES = 24  # below this, folding the lanes of each column costs more than transposing
 
@@ -45,6 +51,11 @@ cdef void* zeroed(int64_t count, size_t item_bytes) except NULL nogil:
     return checked(calloc(max(count, 1), item_bytes))
 
 
+cdef inline int64_t task_values(const Matrix* matrix) noexcept nogil:
+    """Small inputs get small tasks, so that threads can share them."""
+    return min(max(matrix.rows * matrix.columns // 16, FEWEST_TASK_VALUES), TASK_VALUES)
+
+
 cdef void cut_rows(Job* job, int64_t fewest_rows) noexcept nogil:
     cdef int64_t rows = max(job.matrix.rows, 1)
     cdef int64_t spans = max(min(rows // fewest_rows, ceil_div(ENOUGH_TASKS, job.groups)), 1)
@@ -57,11 +68,12 @@ cdef void plan(Job* job, const Matrix* matrix, const Matrix* weights, Options op
     job.in_strips = (weights == NULL or weights.columns == 1) and (
         not matrix.by_columns or (matrix.rows < SHORT_SERIES and matrix.columns >= 8 and not matrix.parts))
     # Each column has a fixed cost of about 64 values.
-    job.group_columns = ceil_div(TASK_VALUES, matrix.rows + 64)
+    cdef int64_t values = TASK_VALUES if job.in_strips else task_values(matrix)
+    job.group_columns = ceil_div(values, matrix.rows + 64)
     if job.in_strips:
         job.group_columns = min(round_up(job.group_columns, PANEL_COLUMNS), matrix.columns)
     job.groups = ceil_div(matrix.columns, job.group_columns)
-    cut_rows(job, max(TASK_VALUES // job.group_columns, min(max(matrix.rows // 16, 1024), 4096)))
+    cut_rows(job, max(values // job.group_columns, min(max(matrix.rows // 16, 1024), 4096)))
 
 
 cdef inline void deliver(const Job* job, int64_t span, int64_t column, const Summary* summary) noexcept nogil:
@@ -132,6 +144,8 @@ cdef int read_columns(const Matrix* matrix, const Matrix* weights, bint omit, Re
                       double* out) except -1 nogil:
     cdef Job job
     if matrix.columns == 0:
+        return 0
+    if reading.statistic == MEAN and suits_means(matrix, weights) and read_means(matrix, omit, out):
         return 0
     plan(&job, matrix, weights, Options(omit, reading.statistic == SKEW or reading.statistic == KURTOSIS))
     job.summaries, job.reading, job.values = <Summary*>NULL, reading, out

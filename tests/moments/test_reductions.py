@@ -133,6 +133,26 @@ def test_means_of_integers_are_correctly_rounded():
     assert stk.mean(np.arange(-300_000, 300_001)) == 0
 
 
+@pytest.mark.parametrize("shape", [(13, 11), (100, 19), (300, 9), (2049, 3), (17, 1030), (30_001, 2)])
+@pytest.mark.parametrize("dtype", ["f8", "f4", "i4"])
+def test_unweighted_means_are_within_a_rounding_in_every_layout(shape, dtype):
+    rng = np.random.default_rng(0)
+    x = (rng.random(shape) * 1e3 + 1e6).astype(dtype)
+    gappy = np.ma.array(x, mask=rng.random(shape) < 0.1)
+    for data, policy in ((x, "propagate"), (gappy, "omit"), (np.where(gappy.mask, NAN, x), "omit")):
+        expected = [statistics.mean(column.compressed().tolist()) for column in np.ma.masked_invalid(data).T]
+        for array in [data] if data is gappy else layouts(data).values():
+            close(stk.mean(array, 0, nan_policy=policy), expected, rtol=2.3e-16)
+
+
+@pytest.mark.parametrize("value", [0.1, 1 / 3, 1.7e308, 5e-324, 2**62 + 1024, INF])
+@pytest.mark.parametrize("size", [1, 13, 999, 100_003])
+def test_a_constant_is_its_own_mean(value, size):
+    x = np.full(size, value)
+    assert stk.mean(x) == value
+    assert np.all(stk.mean(as_columns(x), 0) == value)
+
+
 def test_blocks_of_very_different_sizes():
     assert_matches_oracle(np.repeat([0, 1e-200, 3e-200], 2100), ["mean", "std"])
     assert_matches_oracle(np.repeat([1e200, 1, -1e250], 2100), ["mean", "std"])
@@ -197,6 +217,9 @@ def test_same_bits_on_any_thread_count():
     x = np.random.default_rng(0).normal(3, size=(200_000, 6))
     assert_same_bits_on_any_thread_count(
         lambda: (stk.var(x), stk.kurtosis(x), stk.var(x, 1), stk.std(x, 0, weights=x[:, 0] ** 2))
+    )
+    assert_same_bits_on_any_thread_count(
+        lambda: (stk.mean(x), stk.mean(x, 0), stk.mean(x.reshape(600, -1), 1))
     )
 
 

@@ -1,0 +1,259 @@
+# Unweighted means alone. A sum that keeps its rounding errors needs no pivot and no range, and so runs at
+# the speed of memory. Infinities, overflow and integers that float64 rounds are left to the summaries.
+
+cdef enum:
+    MEAN_STRIPS = 128
+    MEAN_BUFFER = 2048
+    MEAN_AHEAD_BYTES = 6144
+
+# In each lane, the sum is high + low.
+cdef struct Total:
+    f64v high, low, count
+
+# Vectors lie `step` bytes apart. Beside each, memory is prefetched.
+cdef struct Cursor:
+    const char* at
+    const char* ahead
+    int64_t step, ahead_step
+
+# Each run is `vectors` of `lanes` values and then one of `last_lanes`, and has a total of its own.
+cdef struct Runs:
+    Cursor first
+    int64_t count, step, ahead_step
+    int64_t vectors, lanes, last_lanes
+    bint single  # float32
+    bint fresh   # the totals are overwritten
+
+# A task takes one span of rows and one group of strips. A strip is LANES columns.
+cdef struct MeanJob:
+    const Matrix* matrix
+    bint omit, failed
+    double largest
+    int64_t span_rows, spans, strips, group_strips, groups
+    Total* totals  # spans x strips; NULL if there is one span
+    double* out
+
+
+cdef inline bint suits_means(const Matrix* matrix, const Matrix* weights) noexcept nogil:
+    # Very short series are cheaper to transpose than to fold.
+    return weights == NULL and matrix.rows > 0 and not (
+        matrix.by_columns and matrix.rows < 12 and matrix.columns >= 4)
+
+
+cdef inline void clear_total(Total* a) noexcept nogil:
+    a.high, a.low, a.count = splat(0), splat(0), splat(0)
+
+
+cdef inline void add_total(Total* a, Total b) noexcept nogil:
+    """Knuth's two-sum."""
+    cdef f64v high = a.high + b.high, taken = high - a.high
+    a.low += ((a.high - (high - taken)) + (b.high - taken)) + b.low
+    a.high, a.count = high, a.count + b.count
+
+
+cdef inline void add_vector(Total* a, Cursor* v, int64_t lanes, bint single, bint omit) noexcept nogil:
+    cdef f64v x = load_first_widened(<float*>v.at, lanes) if single else load_first(<double*>v.at, lanes)
+    prefetch(v.ahead)
+    v.at, v.ahead = v.at + v.step, v.ahead + v.ahead_step
+    if omit:
+        a.count += select(equal(x, x) & first_lanes(lanes), splat(1), splat(0))
+        x = select(equal(x, x), x, splat(0))
+    cdef f64v high = a.high + x
+    # Dekker's fast two-sum: exact unless x exceeds the sum so far, and then wrong by one rounding of x.
+    # Written as products, half of it runs on the multipliers. A float32 has 29 bits to spare instead.
+    if not single and HAS_FMA:
+        a.low += mul_add(mul_add(a.high, splat(-1), high), splat(-1), x)
+    elif not single:
+        a.low += x - (high - a.high)
+    a.high = high
+
+
+cdef inline void add_runs_as(Runs runs, Total* totals, bint single, bint omit) noexcept nogil:
+    cdef int64_t j, left
+    cdef Total a, b
+    cdef Cursor v
+    for j in range(runs.count):
+        v, left = runs.first, runs.vectors
+        v.at, v.ahead = v.at + j * runs.step, v.ahead + j * runs.ahead_step
+        clear_total(&a)
+        # Short runs overlap each other, and need no second chain of additions.
+        if left >= 32 and runs.lanes == LANES:
+            b = a
+            while left >= 2:
+                add_vector(&a, &v, LANES, single, omit)
+                add_vector(&b, &v, LANES, single, omit)
+                left -= 2
+            add_total(&a, b)
+        while left and runs.lanes == LANES:
+            add_vector(&a, &v, LANES, single, omit)
+            left -= 1
+        while left:
+            add_vector(&a, &v, runs.lanes, single, omit)
+            left -= 1
+        if runs.last_lanes:
+            add_vector(&a, &v, runs.last_lanes, single, omit)
+        if not runs.fresh:
+            add_total(&a, totals[j])
+        totals[j].high, totals[j].low, totals[j].count = a.high, a.low, a.count
+
+
+cdef void add_runs(const Runs* runs, Total* totals, bint omit) noexcept nogil:
+    if runs.single and omit:
+        add_runs_as(runs[0], totals, True, True)
+    elif runs.single:
+        add_runs_as(runs[0], totals, True, False)
+    elif omit:
+        add_runs_as(runs[0], totals, False, True)
+    else:
+        add_runs_as(runs[0], totals, False, False)
+
+
+cdef inline bint lies_as_floats(const Matrix* matrix, int64_t stride) noexcept nogil:
+    """Whether the values can be read in place, as vectors along the axis that has this stride."""
+    if not matrix.values.direct or matrix.parts or matrix.reader.source or matrix.missing.data:
+        return False
+    return (matrix.values.kind == FLOAT64 and stride == 8) or (matrix.values.kind == FLOAT32 and stride == 4)
+
+
+cdef inline void add_columns(const MeanJob* job, Block block, bint fresh, double* buffer,
+                             Total* totals) noexcept nogil:
+    """Adds each column of a block that fits the buffer to the lanes of its own total."""
+    cdef const Matrix* matrix = job.matrix.parts[block.first_column] if job.matrix.parts else job.matrix
+    cdef int64_t row_bytes = 0, column_bytes = matrix.values.columns.stride[0]
+    cdef const char* stored = stored_cell(job.matrix, block.first_row, block.first_column, &row_bytes)
+    cdef Runs runs = Runs(Cursor(stored, stored + MEAN_AHEAD_BYTES, LANES * row_bytes, LANES * row_bytes),
+                          block.columns, column_bytes, column_bytes, block.rows >> lowest_bit(LANES), LANES,
+                          block.rows & (LANES - 1), row_bytes == 4, fresh)
+    if not lies_as_floats(matrix, row_bytes):
+        runs.first.at, runs.first.ahead = <const char*>buffer, stored + MEAN_BUFFER * row_bytes
+        runs.first.step, runs.step, runs.single = VECTOR_BYTES, block.rows * 8, False
+        if block.columns == 1:
+            runs.first.at = <const char*>load_series(job.matrix, block.first_column, block.first_row,
+                                                     block.rows, buffer)
+        else:
+            load_block(matrix, block, NULL, buffer, 1, block.rows)
+    add_runs(&runs, totals, job.omit)
+
+
+cdef void sum_down_columns(const MeanJob* job, Block whole, double* buffer, Total* total) noexcept nogil:
+    """Sums a strip whose columns each lie together."""
+    cdef Total columns[LANES]
+    cdef f64v[LANES] highs, lows, counts
+    cdef int64_t stop = whole.first_row + whole.rows, j, row
+    for j in range(whole.columns, LANES):
+        clear_total(&columns[j])
+    if whole.rows * whole.columns <= MEAN_BUFFER and not job.matrix.parts:
+        add_columns(job, whole, True, buffer, columns)
+    else:
+        for j in range(whole.columns):
+            row = whole.first_row
+            while row < stop:
+                add_columns(job, block_of(row, min(stop - row, MEAN_BUFFER), whole.first_column + j, 1),
+                            row == whole.first_row, buffer, columns + j)
+                row += MEAN_BUFFER
+    for j in range(LANES):
+        highs[j], lows[j], counts[j] = columns[j].high, columns[j].low, columns[j].count
+    transpose(highs)
+    transpose(lows)
+    if job.omit:
+        transpose(counts)
+    cdef Total strip = Total(highs[0], lows[0], counts[0])
+    for j in range(1, LANES):
+        add_total(&strip, Total(highs[j], lows[j], counts[j]))
+    total.high, total.low, total.count = strip.high, strip.low, strip.count
+
+
+cdef void sum_across_rows(const MeanJob* job, Block whole, double* buffer, Total* totals) noexcept nogil:
+    """Sums strips whose rows each lie together. A few rows are swept across all of them at a time."""
+    cdef const Matrix* matrix = job.matrix
+    cdef int64_t column_bytes = matrix.values.columns.stride[0], row_bytes = 0, full = whole.columns // LANES
+    cdef bint in_place = lies_as_floats(matrix, column_bytes)
+    cdef int64_t height = max(MEAN_BUFFER // 2 // whole.columns, 16 if in_place else 8)
+    cdef Block block = whole
+    cdef const char* stored
+    cdef Runs runs
+    runs.single, runs.last_lanes = in_place and column_bytes == 4, 0
+    runs.step, runs.ahead_step = LANES * (4 if runs.single else 8), LANES * column_bytes
+    while block.first_row < whole.first_row + whole.rows:
+        block.rows = runs.vectors = min(height, whole.first_row + whole.rows - block.first_row)
+        stored = stored_cell(matrix, block.first_row, block.first_column, &row_bytes)
+        runs.first = Cursor(stored, stored + height * row_bytes, row_bytes, row_bytes)
+        if not in_place:
+            runs.first.at = <const char*>load_rows(matrix, block, buffer, &runs.first.step)
+            runs.first.step *= 8
+        elif whole.columns * column_bytes >= 2048:
+            runs.first.ahead = stored + 256
+        runs.count, runs.lanes, runs.fresh = full, LANES, block.first_row == whole.first_row
+        add_runs(&runs, totals, job.omit)
+        if whole.columns > full * LANES:
+            runs.count, runs.lanes = 1, whole.columns - full * LANES
+            runs.first.at += full * runs.step
+            runs.first.ahead += full * runs.ahead_step
+            add_runs(&runs, totals + full, job.omit)
+        block.first_row += block.rows
+
+
+cdef inline void write_means(MeanJob* job, int64_t strip, const Total* total) noexcept nogil:
+    cdef f64v count = total.count if job.omit else splat(job.matrix.rows)
+    cdef f64v mean = (total.high + total.low) / count, product = mean * count
+    # The remainder undoes the double rounding.
+    mean += (((total.high - product) - product_error(mean, count, product)) + total.low) / count
+    store_first(job.out + strip * LANES, mean, job.matrix.columns - strip * LANES)
+    if not all_lanes(less(absolute(mean), splat(job.largest)) | equal(count, splat(0))):
+        job.failed = True
+
+
+cdef struct MeanScratch:
+    Total totals[MEAN_STRIPS]
+    double buffer[8 * MEAN_BUFFER]
+
+
+cdef void mean_task(void* context, int64_t task, void* scratch) noexcept nogil:
+    cdef MeanJob* job = <MeanJob*>context
+    cdef MeanScratch* space = <MeanScratch*>scratch
+    cdef int64_t span = task // job.groups, strip = task % job.groups * job.group_strips, j
+    cdef int64_t stop = min(strip + job.group_strips, job.strips), row = span * job.span_rows
+    cdef int64_t rows = min(job.span_rows, job.matrix.rows - row), strips = 1
+    cdef Block block
+    while strip < stop and not job.failed:
+        if not job.matrix.by_columns:
+            strips = min(stop - strip, MEAN_STRIPS)
+        block = block_of(row, rows, strip * LANES, min(strips * LANES, job.matrix.columns - strip * LANES))
+        if job.matrix.by_columns:
+            sum_down_columns(job, block, space.buffer, space.totals)
+        else:
+            sum_across_rows(job, block, space.buffer, space.totals)
+        for j in range(strips):
+            if job.totals == NULL:
+                write_means(job, strip + j, &space.totals[j])
+            elif all_lanes(less(absolute(space.totals[j].high), splat(job.largest * rows))):
+                job.totals[span * job.strips + strip + j] = space.totals[j]
+            else:
+                job.failed = True
+        strip += strips
+
+
+cdef int read_means(const Matrix* matrix, bint omit, double* out) except -1 nogil:
+    """Writes each column's mean. False if some column needs a summary."""
+    cdef MeanJob job = MeanJob(matrix, omit, False, 2.0 ** 52 if matrix.wide_integers else INFINITY,
+                               matrix.rows, 1, ceil_div(matrix.columns, LANES), 1, 1, NULL, out)
+    cdef int64_t values = task_values(matrix), span, j
+    job.group_strips = ceil_div(values, (matrix.rows + 16) * LANES)
+    if not matrix.by_columns:
+        job.group_strips = max(job.group_strips, MEAN_STRIPS)
+    job.groups = ceil_div(job.strips, job.group_strips)
+    job.group_strips = ceil_div(job.strips, job.groups)
+    job.spans = max(matrix.rows // max(values // min(job.group_strips * LANES, matrix.columns), 512), 1)
+    job.span_rows = round_up(ceil_div(matrix.rows, job.spans), 16)
+    job.spans = ceil_div(matrix.rows, job.span_rows)
+    if job.spans > 1:
+        job.totals = <Total*>checked(allocate_aligned(job.spans * job.strips * sizeof(Total)))
+    try:
+        parallel_for(mean_task, &job, job.spans * job.groups, sizeof(MeanScratch))
+        for j in range(job.strips if job.totals and not job.failed else 0):
+            for span in range(1, job.spans):
+                add_total(&job.totals[j], job.totals[span * job.strips + j])
+            write_means(&job, j, &job.totals[j])
+    finally:
+        free(job.totals)
+    return not job.failed
