@@ -1,12 +1,15 @@
 """Spearman's correlation of each pair of columns over the rows that have both, in exact integers.
 
-Each column is ranked once. For a pair, its groups of ties lose the rows that the other column lacks, and
-a running sum of their sizes gives the new ranks. Ranks are doubled and centred, to stay whole.
+Each column is ranked once, and its rows become bits in the order of their values. For a pair, it loses the
+bits of the rows that the other column lacks, and a row's new rank, from the top, is the count of bits from
+its place on. Unlike a table of ranks, the bits stay in the nearest cache.
+
+In a column with ties a row has two bits, one on each side of its group's middle, which is its place.
 """
 
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int64_t, uint32_t, uint64_t
 from libc.stdlib cimport free
-from libc.string cimport memcpy, memset
+from libc.string cimport memset
 
 from statkern._kernels.input.loader cimport address
 from statkern._kernels.moments.reading cimport correlation_of
@@ -14,126 +17,179 @@ from statkern._kernels.runtime.memory cimport allocate_aligned, checked
 from statkern._kernels.runtime.pool cimport cancelled, ceil_div, parallel_for
 
 
-cdef extern from *:
+cdef extern from * nogil:
     ctypedef long long int128 "__int128"
+    int count_bits "__builtin_popcountll"(uint64_t bits)
+    void prefetch "__builtin_prefetch"(const void* address)
 
 cdef enum:
-    TASK_ROWS = 1 << 16
+    TASK_ROWS = 1 << 20
     POLL_ROWS = 1 << 20
 
-# Group 0 holds the missing rows, and the others follow in the order of their values.
 cdef struct Column:
-    int32_t* groups   # of each row
-    int32_t* sizes    # of each group
-    int32_t* missing  # rows
-    int64_t group_count
-    int128 cubes      # of the sizes, but for group 0
+    uint32_t* places   # of each row. A missing row's is `end`
+    uint32_t* sizes    # of each group of ties, at half its place
+    uint64_t* alone    # a bit for each size, set if it is 1
+    uint32_t* missing  # rows
+    int64_t missing_count, end
+    bint tied
+    int128 cubes       # the sum of size^3 - size
 
 cdef struct Job:
-    const double* ranks
-    int64_t rows, count, task_pairs
+    double* ranks
+    int64_t rows, count, words, task_pairs
     Column* columns
-    int32_t* memory
+    uint64_t* alone
     double* out
 
 
-cdef void group_column(void* context, int64_t j, void* scratch) noexcept nogil:
+cdef void place_column(void* context, int64_t j, void* scratch) noexcept nogil:
+    """Overwrites a column's ranks with its places, sizes and missing rows."""
     cdef const Job* job = <Job*>context
-    cdef const double* ranks = job.ranks + j * job.rows
-    cdef int32_t* groups = job.memory + j * (2 * job.rows + 1)
-    cdef int32_t* sizes = groups + job.rows
-    cdef int32_t* tally = <int32_t*>scratch
-    cdef int64_t i, count = 1, size
+    cdef double* ranks = job.ranks + j * job.rows
+    cdef uint64_t* alone = job.alone + j * (job.rows // 64 + 1)
+    cdef uint32_t* places = <uint32_t*>scratch
+    cdef uint32_t* sizes = <uint32_t*>ranks + job.rows
+    cdef int64_t i, present = 0, size, missing = 0
     cdef int128 cubes = 0
-    memset(tally, 0, (job.rows + 1) * sizeof(int32_t))
-    # The whole part of an average rank lies among the places of its group.
     for i in range(job.rows):
-        groups[i] = <int32_t>(ranks[i] if ranks[i] > 0 else 0)
-        tally[groups[i]] += 1
+        places[i] = <uint32_t>(2 * ranks[i] - 1 if ranks[i] > 0 else 0)
+    memset(alone, 0, (job.rows // 64 + 1) * 8)
+    memset(sizes, 0, job.rows * sizeof(uint32_t))
+    for i in range(job.rows):
+        sizes[places[i] >> 1] += places[i] != 0
+        present += places[i] != 0
         if i % POLL_ROWS == 0 and cancelled():
             return
-    sizes[0], tally[0] = tally[0], 0
-    for i in range(1, job.rows + 1 - sizes[0]):
-        size, tally[i] = tally[i], count
-        sizes[count] = size
-        count += size != 0
-        cubes += <int128>(size * size) * size
-    job.columns[j] = Column(groups, sizes, sizes + count, count, cubes)
+    for i in range(present):
+        size = sizes[i]
+        alone[i >> 6] |= <uint64_t>(size == 1) << (i & 63)
+        cubes += <int128>(size * size - 1) * size
+    cdef int shift = cubes == 0
+    job.columns[j] = Column(<uint32_t*>ranks, sizes, alone, sizes + present, job.rows - present,
+                            2 * present >> shift, cubes != 0, cubes)
     for i in range(job.rows):
-        groups[i] = tally[groups[i]]
-        if groups[i] == 0:
-            sizes[count] = i
-            count += 1
-        if i % POLL_ROWS == 0 and cancelled():
-            return
+        if places[i] == 0:
+            sizes[present + missing] = i
+            missing += 1
+        job.columns[j].places[i] = (places[i] if places[i] else 2 * present) >> shift
 
 
-cdef double rank_beside(Column column, Column other, int64_t rows, int32_t* ranks) noexcept nogil:
-    """Writes each group's rank among the rows that `other` has too. Returns their sum of squares."""
-    cdef int64_t i, size, group
-    cdef int128 cubes = column.cubes
-    memcpy(ranks, column.sizes, column.group_count * sizeof(int32_t))
-    cdef int64_t common = rows - column.sizes[0], lost = 0
-    for i in range(other.sizes[0]):
-        group = column.groups[other.missing[i]]
-        size = ranks[group]
-        ranks[group] = size - 1
-        size = size if group else 0
-        cubes -= <int128>(size * (size - 1)) * 3
-        lost += group != 0
-    common -= lost
-    cdef int64_t rank = -common
-    ranks[0] = 0
-    for i in range(1, column.group_count):
-        size = ranks[i]
-        ranks[i] = rank + size
-        rank += 2 * size
-    return <double>((<int128>(common * common) * common - (cubes - lost)) // 3)
+cdef inline bint is_set(const uint64_t* words, int64_t place) noexcept nogil:
+    return words[place >> 6] >> (place & 63) & 1
 
 
-cdef double sum_products(const int32_t* x_groups, const int32_t* x_ranks, const int32_t* y_groups,
-                         const int32_t* y_ranks, int64_t rows) noexcept nogil:
+cdef inline void clear_bit(uint64_t* words, int64_t place) noexcept nogil:
+    words[place >> 6] &= ~(<uint64_t>1 << (place & 63))
+
+
+cdef int128 lose_tied(uint64_t* words, Column column, const uint32_t* places, int64_t count,
+                      uint32_t* lost) noexcept nogil:
+    """Clears two bits for each place, and returns the new sum of cubes. `lost` counts for each group."""
+    cdef int64_t i, place, gone, size
+    for i in range(count):
+        if places[i] != column.end and not is_set(column.alone, places[i] >> 1):
+            lost[places[i] >> 1] = 0
+    for i in range(count):
+        place, gone = places[i], 0
+        if place == column.end:
+            continue
+        if not is_set(column.alone, place >> 1):
+            gone = lost[place >> 1]
+            lost[place >> 1], size = gone + 1, column.sizes[place >> 1] - gone
+            column.cubes -= <int128>(size * (size - 1)) * 3
+        clear_bit(words, place + gone)
+        clear_bit(words, place - 1 - gone)
+    return column.cubes
+
+
+cdef void lose_rows(Bits* bits, Column column, Column other, uint32_t* scratch) noexcept nogil:
+    """Leaves the bits of the rows that `other` has too."""
+    cdef int64_t last = column.end >> 6, count = other.missing_count, i, total = 0
+    cdef uint64_t* words = bits.words
+    memset(words, 0xFF, last * 8)
+    words[last] = (<uint64_t>1 << (column.end & 63)) - 1
+    # In a loop of their own, the cache misses overlap.
+    for i in range(count):
+        scratch[i] = column.places[other.missing[i]]
+    if column.tied:
+        column.cubes = lose_tied(words, column, scratch, count, scratch + count)
+    else:
+        for i in range(count):
+            clear_bit(words, scratch[i])
+    for i in range(last, -1, -1):
+        bits.later[i] = total
+        total += count_bits(words[i])
+    bits.rows = total >> column.tied
+    bits.squares = <double>((<int128>(bits.rows * bits.rows - 1) * bits.rows - column.cubes) // 3)
+
+
+cdef inline uint64_t bits_from(Bits bits, uint64_t place) noexcept nogil:
+    return bits.later[place >> 6] + <uint32_t>count_bits(bits.words[place >> 6] >> (place & 63))
+
+
+cdef uint64_t sum_run(const uint32_t* x_places, Bits x, const uint32_t* y_places, Bits y, int64_t rows,
+                      const uint32_t* upcoming) noexcept nogil:
+    cdef uint64_t total = 0
+    cdef int64_t first = 0, i
+    while first < rows:
+        for i in range(8):
+            prefetch(upcoming + first + 16 * i)
+        for i in range(first, min(first + 128, rows)):
+            total += bits_from(x, x_places[i]) * bits_from(y, y_places[i])
+        first += 128
+    return total
+
+
+cdef int128 sum_products(const uint32_t* x_places, Bits x, const uint32_t* y_places, Bits y,
+                         int64_t rows, const uint32_t* upcoming) noexcept nogil:
     # This many products fit in 64 bits.
-    cdef int64_t run = min((<int64_t>1 << 62) // (rows * rows), POLL_ROWS), first = 0, part, i
+    cdef int64_t run = min((<int64_t>1 << 62) // (rows * rows), POLL_ROWS), first = 0
     cdef int128 total = 0
     while first < rows and not (first % POLL_ROWS < run and first and cancelled()):
-        part = 0
-        for i in range(first, min(first + run, rows)):
-            part += <int64_t>x_ranks[x_groups[i]] * y_ranks[y_groups[i]]
-        total += part
+        total += sum_run(x_places + first, x, y_places + first, y, min(run, rows - first), upcoming + first)
         first += run
-    return <double>total
+    return total
 
 
 cdef void correlate_some_pairs(void* context, int64_t task, void* scratch) noexcept nogil:
     cdef const Job* job = <Job*>context
-    cdef int32_t* x_ranks = <int32_t*>scratch
-    cdef int32_t* y_ranks = x_ranks + job.rows + 1
+    cdef uint32_t* counts = <uint32_t*>(<uint64_t*>scratch + 2 * job.words)
+    cdef Bits a = Bits(<uint64_t*>scratch, counts, 0, 0)
+    cdef Bits b = Bits(a.words + job.words, counts + job.words, 0, 0)
     cdef int64_t cell, i, j
     cdef Column x, y
-    cdef double xx, yy
+    cdef int128 products
     for cell in range(task * job.task_pairs, min((task + 1) * job.task_pairs, job.count * job.count)):
         i, j = cell // job.count, cell % job.count
         x, y = job.columns[i], job.columns[j]
-        if i <= j and (x.sizes[0] or y.sizes[0]):
-            xx, yy = rank_beside(x, y, job.rows, x_ranks), rank_beside(y, x, job.rows, y_ranks)
-            job.out[cell] = job.out[j * job.count + i] = correlation_of(
-                xx if i == j else sum_products(x.groups, x_ranks, y.groups, y_ranks, job.rows), xx, yy)
+        if i <= j and (x.missing_count or y.missing_count):
+            lose_rows(&a, x, y, counts + 2 * job.words)
+            lose_rows(&b, y, x, counts + 2 * job.words)
+            # Of n rows, a doubled, centred rank is bits - n with ties, and 2 bits - (n + 1) without.
+            products = (2 - x.tied) * (2 - y.tied) * sum_products(
+                x.places, a, y.places, b, job.rows, job.columns[min(j + 1, job.count - 1)].places)
+            products -= <int128>((a.rows + 1 - x.tied) * (a.rows + 1 - y.tied)) * a.rows
+            job.out[cell] = correlation_of(<double>products, a.squares, b.squares)
+            job.out[j * job.count + i] = job.out[cell]
 
 
 def correlate_incomplete(ranks, out):
     """Fills the cells of `out` at which either column has a gap.
 
-    `ranks` has shape (columns, rows) and holds average ranks. There are from 1 to 2^31 - 2 rows.
+    `ranks` has shape (columns, rows) and holds average ranks, which are overwritten. There are from 1 to
+    2^31 - 2 rows.
     """
     cdef int64_t count = ranks.shape[0], rows = ranks.shape[1]
-    cdef Job job = Job(<double*>address(ranks), rows, count, ceil_div(TASK_ROWS, rows + 32), NULL, NULL,
-                       <double*>address(out))
-    job.columns = <Column*>checked(allocate_aligned(count * (sizeof(Column) + 8 * rows + 4)))
-    job.memory = <int32_t*>(job.columns + count)
+    cdef int64_t task_pairs = min(ceil_div(TASK_ROWS, rows + 32), count)
+    cdef Job job = Job(<double*>address(ranks), rows, count, rows // 32 + 1, task_pairs,
+                       NULL, NULL, <double*>address(out))
+    job.columns = <Column*>checked(allocate_aligned(count * (sizeof(Column) + 8 * (rows // 64 + 1))))
+    job.alone = <uint64_t*>(job.columns + count)
     try:
         with nogil:
-            parallel_for(group_column, &job, count, 4 * (rows + 1))
-            parallel_for(correlate_some_pairs, &job, ceil_div(count * count, job.task_pairs), 8 * (rows + 1))
+            parallel_for(place_column, &job, count, 4 * rows)
+            parallel_for(correlate_some_pairs, &job, ceil_div(count * count, job.task_pairs),
+                         24 * job.words + 8 * rows)
     finally:
         free(job.columns)

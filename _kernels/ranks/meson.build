@@ -1,2 +1,1 @@
-tiered_kernels += ['ranks/ranking']
-plain_kernels += {'ranks/common_rows': []}
+tiered_kernels += ['ranks/ranking', 'ranks/common_rows']

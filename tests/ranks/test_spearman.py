@@ -43,6 +43,16 @@ def test_pairs_and_matrices_match_the_oracle(rows, weighted):
     assert_allclose(stk.corr(x[:, 0], x[:, 1], **options), expected[0][1], atol=1e-14)
 
 
+@pytest.mark.parametrize("rows", [31, 32, 33, 64, 65, 1000])
+def test_omission_with_no_few_and_many_ties(rows):
+    rng = np.random.default_rng(rows)
+    x = rng.normal(size=(rows, 1)) + rng.normal(size=(rows, 6))
+    x[:, 2:4], x[:, 4] = (x[:, 2:4] * rows).round(), x[:, 4].round()
+    x[:, 1:][rng.random((rows, 5)) < 0.2] = np.nan
+    expected = [[stk.corr(a, b, "spearman", nan_policy="omit") for a in x.T] for b in x.T]
+    assert_allclose(stk.corr(x, method="spearman", nan_policy="omit"), expected, atol=1e-14)
+
+
 def test_weights_repeat_rows():
     x, counts = gappy(300, 4)[:, :2], np.arange(300) % 4
     x[counts == 0, 1] = np.nan

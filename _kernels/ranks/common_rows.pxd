@@ -1,0 +1,12 @@
+from libc.stdint cimport int64_t, uint32_t, uint64_t
+
+# A column beside another.
+cdef struct Bits:
+    uint64_t* words
+    uint32_t* later  # bits in the words after each
+    int64_t rows
+    double squares   # of the doubled, centred ranks
+
+# Exporting this loop keeps GCC from inlining it, and then running short of registers.
+cdef uint64_t sum_run(const uint32_t* x_places, Bits x, const uint32_t* y_places, Bits y, int64_t rows,
+                      const uint32_t* upcoming) noexcept nogil
