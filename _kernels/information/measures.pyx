@@ -36,7 +36,8 @@ cdef enum:
     PANEL_COLUMNS = 128
     PANEL_TALLIES = PANEL_COLUMNS // LANES
     SHORT_ROWS = 32
-    TASK_VALUES = 1 << 15
+    FEWEST_TASK_VALUES = 1 << 12
+    MOST_TASK_VALUES = 1 << 15
     MOST_PIECES = 256  # of panels that are split by rows, in all
 
 include "terms.pxi"
@@ -198,9 +199,12 @@ cdef int measure_columns(Measure measure, const Matrix* p, const Matrix* q, bint
         job.height = min(<int64_t>TILE_VALUES // round_up(job.width, LANES), STRIP_VECTORS)
     job.panels = ceil_div(p.columns, job.width)
     panel_values = max(p.rows, 1) * job.width
-    job.pieces = min(ceil_div(panel_values, TASK_VALUES), <int64_t>MOST_PIECES // job.panels)
+    # Small inputs get small tasks, so that threads can share them.
+    cdef int64_t task_values = min(max(p.rows * p.columns // 16, FEWEST_TASK_VALUES), MOST_TASK_VALUES)
+    job.pieces = min(panel_values // task_values, <int64_t>MOST_PIECES // job.panels)
     if job.pieces <= 1:
-        job.task_panels = ceil_div(TASK_VALUES, panel_values)
+        job.task_panels = ceil_div(task_values, panel_values)
+        job.task_panels = ceil_div(job.panels, max(job.panels // job.task_panels, 1))
         parallel_for(measure_panels, &job, ceil_div(job.panels, job.task_panels), sizeof(Workspace))
         return job.invalid
     job.piece_rows = round_up(ceil_div(p.rows, job.pieces), job.height)
@@ -255,7 +259,7 @@ cdef int64_t packed_length(object value) noexcept:
 def evaluate_small(int kind, p, q, double unit):
     """A short cut for small float64 vectors. None for other input, and where the result would be NaN."""
     cdef int64_t count = packed_length(p)
-    if not 0 < count <= TASK_VALUES or (q is not None and packed_length(q) != count):
+    if not 0 < count < 2 * FEWEST_TASK_VALUES or (q is not None and packed_length(q) != count):
         return None
     cdef double value = measure_packed(<Measure>kind, <double*>address(p), <double*>address(q), count) / unit
     return make_scalar(&value, FLOAT64_DTYPE, NULL) if value == value else None

@@ -27,6 +27,10 @@ _ENTROPY, _CROSS_ENTROPY, _KULLBACK_LEIBLER, _JENSEN_SHANNON = range(4)
 
 def _outcomes_first(ndim: int, axis: Axis) -> tuple[tuple[int, ...], list[int]]:
     """The axes that hold outcomes, and an order of all axes with those at the front."""
+    if type(axis) is int and -ndim <= axis < ndim:
+        order = list(range(ndim))
+        order.insert(0, order.pop(axis))
+        return (order[0],), order
     try:
         axes = tuple(range(ndim)) if axis is None else normalize_axis_tuple(axis, ndim, "axis")
     except TypeError:
