@@ -14,6 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
+import statkern as stk
 from statkern._kernels.input.loader import read_block
 from statkern.input import (
     as_array,
@@ -205,6 +206,17 @@ def test_a_stream_is_read_no_further_than_asked():
     reader = pa.RecordBatchReader.from_batches(batch.schema, source)
     assert is_stream(reader)
     assert len(next(batches_of(reader))) == 100_000 * len(given_out) < 500_000
+
+
+@pytest.mark.parametrize("kind", ["Float32", "Float64", "Int8", "UInt16", "Int32", "Int64", "UInt64"])
+@pytest.mark.parametrize("cells", [[3, 1, 2], [3, None, 2], [None, None]])
+def test_short_and_long_series_read_alike(kind, cells):
+    short, long = (as_array(pl.Series(cells * n, dtype=getattr(pl, kind)), "x") for n in (1, 5000))
+    assert_array_equal(short, np.asarray(long)[: len(cells)], strict=True)
+
+
+def test_a_null_does_not_round_the_wide_integers_of_a_short_series():
+    assert stk.var(pl.Series([2**60 + 1, None, 2**60 + 3]), nan_policy="omit") == 1
 
 
 def test_pandas_and_polars_need_no_pyarrow():

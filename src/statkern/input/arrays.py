@@ -18,6 +18,7 @@ from statkern.input.tables import (
     is_arrow,
     is_categorical,
     shared_block,
+    short_series,
     take_apart,
 )
 
@@ -31,7 +32,7 @@ _NEVER_TABLES = (list, float, int, np.ndarray, np.generic, range)
 def as_array(value: object, name: str) -> Array:
     """`value` as an array of a real dtype, masked where it is missing. An array is not copied.
 
-    Nor is a table or a column: if no NumPy array can share its memory, `Columns` stands in for one.
+    Nor is a table or a long column: if no NumPy array can share its memory, `Columns` stands in for one.
     """
     if type(value) is np.ndarray and value.dtype.kind in _REAL_KINDS:
         return value
@@ -39,6 +40,8 @@ def as_array(value: object, name: str) -> Array:
         return _from_array_like(value, name)
     if isinstance(value, Columns):
         return cast(Array, value)
+    if (copy := short_series(value)) is not None:
+        return cast(Array, copy)
     if (block := shared_block(value)) is not None:
         return cast(Array, block)
     parts = take_apart(value, name)

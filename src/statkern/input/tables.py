@@ -15,6 +15,13 @@ Column: TypeAlias = Any
 
 # Describing a chunk costs about as much as copying this many values.
 _SHORTEST_CHUNK = 512
+# The way through Arrow costs about as much as copying this many.
+_LONGEST_COPY = 8192
+_POLARS_NUMBERS = {
+    "Float32",
+    "Float64",
+    *(f"{sign}Int{8 << size}" for sign in ("", "U") for size in range(4)),
+}
 
 
 class Table:
@@ -58,7 +65,7 @@ def column_order(names: Sequence[Any], known: Sequence[Any], name: str) -> list[
 def is_instance(value: object, package: str, *classes: str) -> bool:
     """Whether `value` is of one of a package's classes. A package that is not loaded stays so."""
     module = sys.modules.get(package)
-    return module is not None and isinstance(value, tuple(getattr(module, name, ()) for name in classes))
+    return module is not None and isinstance(value, tuple([getattr(module, name, ()) for name in classes]))
 
 
 def is_arrow(column: Column) -> bool:
@@ -136,6 +143,21 @@ def shared_block(value: Any) -> Any:
         block = value.to_numpy()
         return block if block.dtype == row.dtype else None
     return None
+
+
+def short_series(value: Any) -> Any:
+    """A short polars Series of numbers as a NumPy array with NaN for null, if that is exact; or None."""
+    if not is_instance(value, "polars", "Series") or len(value) > _LONGEST_COPY:
+        return None
+    kind = str(value.dtype)
+    if kind not in _POLARS_NUMBERS:
+        return None
+    array = value.to_numpy()
+    if array.dtype.kind != "f" or kind.startswith("Float"):
+        return array
+    # Integers with a null have become floats.
+    is_exact = not kind.endswith("64") or np.fmax.reduce(abs(array), initial=0) < 2.0**53
+    return array.astype(np.float64, copy=False) if is_exact else None
 
 
 def _from_pandas(column: Any) -> Column:
