@@ -132,6 +132,8 @@ cdef inline void add_columns(const MeanJob* job, Block block, bint fresh, double
                                                      block.rows, buffer)
         else:
             load_block(matrix, block, NULL, buffer, 1, block.rows)
+    if stored == NULL:
+        runs.first.ahead, runs.first.ahead_step = runs.first.at + MEAN_AHEAD_BYTES, VECTOR_BYTES
     add_runs(&runs, totals, job.omit)
 
 
@@ -183,6 +185,8 @@ cdef void sum_across_rows(const MeanJob* job, Block whole, double* buffer, Total
             runs.first.step *= 8
         elif whole.columns * column_bytes >= 2048:
             runs.first.ahead = stored + 256
+        if stored == NULL:
+            runs.first.ahead, runs.ahead_step = runs.first.at, 0
         runs.count, runs.lanes, runs.fresh = full, LANES, block.first_row == whole.first_row
         add_runs(&runs, totals, job.omit)
         if whole.columns > full * LANES:
