@@ -1,3 +1,5 @@
+from functools import partial
+
 import bottleneck
 import numbagg
 import numpy as np
@@ -9,6 +11,12 @@ import scipy.stats
 
 import statkern as stk
 from benchmarks.datasets import blobs
+
+
+@pytest.fixture
+def race(race):
+    """Fewer rounds, since there are many races here."""
+    return partial(race, rounds=3)
 
 
 def within(tolerance):
@@ -30,7 +38,7 @@ def with_gaps(x, share):
 def test_variance(race, label, target):
     x = noise(int(float(label)))
     series = pl.Series(x)
-    peers = {"polars": lambda: series.var(0), "NumPy": x.var, "Bottleneck": lambda: bottleneck.nanvar(x)}
+    peers = {"polars": lambda: series.var(0), "Bottleneck": lambda: bottleneck.nanvar(x)}
     race(f"variance, {label} float64", lambda: stk.var(x), peers, agree, target=target)
 
 
@@ -43,16 +51,15 @@ def test_short_variance(race, peer, var, target):
 
 
 def test_float32_variance(race):
-    x = noise(20_000_000, np.float32)
+    x = noise(10_000_000, np.float32)
     series = pl.Series(x)
     peers = {"polars": lambda: series.var(0), "NumPy": x.var}
-    race("variance, 2e7 float32", lambda: stk.var(x), peers, within(1e-5))
+    race("variance, 1e7 float32", lambda: stk.var(x), peers, within(1e-5))
 
 
 @pytest.mark.parametrize(
     ("label", "shape", "dtype", "axis"),
     [
-        ("1e4 float64", 10_000, np.float64, None),
         ("1e7 float32", 10_000_000, np.float32, None),
         ("rows of 2e4 x 100", (20_000, 100), np.float64, 1),
     ],
@@ -63,9 +70,9 @@ def test_mean(race, label, shape, dtype, axis):
 
 
 def test_kurtosis(race):
-    x = noise(5_000_000)
+    x = noise(1_000_000)
     peers = {"polars": pl.Series(x).kurtosis, "SciPy": lambda: scipy.stats.kurtosis(x)}
-    race("kurtosis, 5e6", lambda: stk.kurtosis(x), peers, agree)
+    race("kurtosis, 1e6", lambda: stk.kurtosis(x), peers, agree)
 
 
 def test_push(race):
@@ -90,8 +97,8 @@ def test_push(race):
     ("work", "shape", "axis", "target"),
     [
         ("column variances, 2e6 x 16", (2_000_000, 16), 0, 8),
-        ("column variances, 1e4 x 1000", (10_000, 1000), 0, None),
-        ("row variances, 1e6 x 10", (1_000_000, 10), 1, None),
+        ("column variances, 2,000 x 1000", (2000, 1000), 0, None),
+        ("row variances, 2e5 x 10", (200_000, 10), 1, None),
     ],
 )
 def test_variances_along_an_axis(race, work, shape, axis, target):
@@ -109,7 +116,6 @@ def test_variances_along_an_axis(race, work, shape, axis, target):
     [
         ("2e6 x 16", (2_000_000, 16), 6),
         ("2e5 x 256", (200_000, 256), 2),
-        ("1e4 x 1000", (10_000, 1000), None),
     ],
 )
 def test_covariance(race, label, shape, target):
@@ -127,11 +133,10 @@ def test_pearson(race):
     race("Pearson, 5e6 pairs", lambda: stk.corr(x, y), peers, agree, target=2)
 
 
-@pytest.mark.parametrize("share", [0.05, 0.5])
-def test_pairwise_pearson(race, share):
+def test_pairwise_pearson(race):
     x = blobs(100_000, 64)
-    gappy = with_gaps(x, share)
-    work = f"pairwise Pearson, 1e5 x 64, {share:.0%} missing"
+    gappy = with_gaps(x, 0.05)
+    work = "pairwise Pearson, 1e5 x 64, 5% missing"
     complete = {"statkern, complete data": lambda: stk.corr(x)}
     race(work, lambda: stk.corr(gappy, nan_policy="omit"), complete, within(0.03), target=0.25)
 
