@@ -31,9 +31,9 @@ def _joined(ours: Any, theirs: Any) -> Any:
 
 
 def shared(kind: type[_Raised]) -> type[_Raised]:
-    """`kind`, joined to scikit-learn's class of the same name, so that filters for either catch it."""
-    module = sys.modules.get("sklearn.exceptions")
-    return kind if module is None else _joined(kind, getattr(module, kind.__name__))  # type: ignore[arg-type]
+    """`kind`, joined to scikit-learn's class of that name if any, so that filters for either catch it."""
+    theirs = getattr(sys.modules.get("sklearn.exceptions"), kind.__name__, None)
+    return kind if theirs is None else _joined(kind, theirs)  # type: ignore[arg-type]
 
 
 def warn(kind: type[Warning], message: str) -> None:
