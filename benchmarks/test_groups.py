@@ -15,10 +15,17 @@ def random_keys(rows, levels):
     return pa.table({"key": rng.integers(levels, size=rows), "value": rng.standard_normal(rows)})
 
 
+def customers(rows, levels):
+    table, names = random_keys(rows, levels), np.random.default_rng(1).integers(10**9, size=levels)
+    return table.set_column(0, "key", pa.array([f"c{name}" for name in names]).take(table["key"]))
+
+
 TABLES = {
     "1e7 rows, 1,000 integer keys": (lambda: random_keys(10_000_000, 1000), 2),
     "2e6 rows, 3 keys": (lambda: random_keys(2_000_000, 3), None),
     "2e6 rows, 2e5 keys": (lambda: random_keys(2_000_000, 200_000), None),
+    "1e6 rows, 3e5 text keys": (lambda: customers(1_000_000, 300_000), None),
+    "1e4 rows, 20 keys": (lambda: random_keys(10_000, 20), None),
     "flights' delays by destination": (
         lambda: flights().select(["dest", "arr_delay"]).rename_columns(["key", "value"]),
         None,

@@ -14,7 +14,7 @@ cdef enum Form:
 
 # A cell's fields lie `lanes` apart. All zeros is a cell with no room. A form keeps those before its end.
 cdef enum Field:
-    PIVOT, ROOM, WEIGHT, S1, S2, LOW, HIGH, S3, S4, COUNT, SQUARES, PAIRS, FIELDS
+    PIVOT, ROOM, S1, S2, LOW, HIGH, WEIGHT, S3, S4, COUNT, SQUARES, PAIRS, FIELDS
 
 
 cdef inline int64_t field_count(Form form) noexcept nogil:
@@ -26,16 +26,22 @@ cdef inline bint is_tame(double value, double limit) noexcept nogil:
     return not (fabs(value) >= limit or 0 < fabs(value) < 1 / limit)
 
 
+cdef inline void note_sizes(f64v x, f64v* largest, f64v* smallest) noexcept nogil:
+    """Zeros and NaN are passed over: one step below the bits of zero is a NaN."""
+    cdef f64v size = absolute(x)
+    largest[0] = maximum(size, largest[0])
+    smallest[0] = minimum(from_bits(to_bits(size) - 1), smallest[0])
+
+
 cdef inline bint all_tame(const double* values, int64_t count, double limit, double least) noexcept nogil:
-    cdef mask wild = first_lanes(0)
-    cdef f64v size
+    cdef f64v largest = splat(0), smallest = splat(1)
     cdef int64_t i = 0
-    while i < count:
-        size = absolute(load_first(values + i, count - i))
+    while i + LANES <= count:
         prefetch(values + i + 512)
-        wild = wild | less_equal(splat(limit), size) | (less(splat(0), size) & less(size, splat(least)))
+        note_sizes(load(values + i), &largest, &smallest)
         i += LANES
-    return not any_lane(wild)
+    note_sizes(load_first(values + i, count - i), &largest, &smallest)
+    return not any_lane(less_equal(splat(limit), largest) | less(smallest, splat(least)))
 
 
 cdef void merge_into(Summary* total, const Summary* part) noexcept nogil:
@@ -79,10 +85,14 @@ cdef inline void add_to_cell(double* cell, int64_t lanes, Form form, double x, d
         cell[<int>SQUARES * lanes] += w * w
         cell[<int>PAIRS * lanes] += w * cell[<int>WEIGHT * lanes]
     cell[<int>WEIGHT * lanes] += w
-    cell[<int>S1 * lanes] += term
-    cell[<int>S2 * lanes] += term * d
-    cell[<int>LOW * lanes] = min(cell[<int>LOW * lanes], x)
-    cell[<int>HIGH * lanes] = max(cell[<int>HIGH * lanes], x)
+    if lanes == 1:
+        store_pair(cell + <int>S1, load_pair(cell + <int>S1) + pair_of(term, term * d))
+        store_pair(cell + <int>LOW, stretched(load_pair(cell + <int>LOW), x))
+    else:
+        cell[<int>S1 * lanes] += term
+        cell[<int>S2 * lanes] += term * d
+        cell[<int>LOW * lanes] = min(cell[<int>LOW * lanes], x)
+        cell[<int>HIGH * lanes] = max(cell[<int>HIGH * lanes], x)
     if form != SECOND:
         cell[<int>S3 * lanes] += term * d * d
         cell[<int>S4 * lanes] += term * d * (d * d)

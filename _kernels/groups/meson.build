@@ -1,1 +1,2 @@
 tiered_kernels += ['groups/grouped']
+plain_kernels += {'groups/moving': []}

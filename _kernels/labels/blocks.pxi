@@ -2,6 +2,7 @@
 
 cdef enum:
     BLOCK = 512
+    PAIRS_AT_ONCE = 64
     SAMPLED_RUNS = 64
     SAMPLED_ROWS = 16
 
@@ -20,6 +21,7 @@ cdef struct Scratch:
     uint64_t keys[BLOCK]
     Text texts[BLOCK]
     int32_t rows[BLOCK]
+    const Coder* fetched  # the column that the caller prefetches, or NULL
 
 
 cdef inline int64_t code_count(const Coder* coder) noexcept nogil:
@@ -32,8 +34,9 @@ cdef void reserve_range(Coder* coder, int64_t rows, uint64_t limit) noexcept nog
     cdef int64_t lowest = INT64_MAX, highest = -INT64_MAX, run, row, first, count, i
     cdef const Piece* piece
     cdef const uint64_t* keys
-    for run in range(SAMPLED_RUNS):
-        row = max(rows - SAMPLED_ROWS, 0) * run // (SAMPLED_RUNS - 1)
+    cdef int64_t runs = min(rows // SAMPLED_ROWS + 2, <int64_t>SAMPLED_RUNS)
+    for run in range(runs):
+        row = max(rows - SAMPLED_ROWS, 0) * run // (runs - 1)
         piece = piece_at(coder.pieces, coder.piece_count, row)
         if piece.data == NULL:
             continue
@@ -64,8 +67,6 @@ cdef bint find_in_range(const Coder* coder, const uint64_t* keys, int64_t count,
                         int32_t* codes) noexcept nogil:
     cdef uint64_t lowest = coder.lowest, last = coder.reserved - 1, outside = 0
     cdef int64_t i
-    for i in range(count // 8):
-        prefetch(keys + BLOCK + 8 * i)
     for i in range(count):
         codes[i] = <int32_t>(keys[i] - lowest) + 1
         outside |= (keys[i] - lowest) | (last - (keys[i] - lowest))
@@ -91,6 +92,45 @@ cdef inline bint pair_in_range(const Coder* coder, const int32_t* left, const in
         codes[i] = (row * width + column + 1) & inside
         outside |= ~(inside | <int32_t>row | <int32_t>column)
     return outside < 0
+
+
+cdef inline const uint64_t* whole_keys(const Coder* coder, int64_t row, int64_t rows,
+                                       uint64_t* buffer) noexcept nogil:
+    """The keys of rows that lie in one piece, which has no nulls. Otherwise NULL."""
+    cdef const Piece* piece = piece_at(coder.pieces, coder.piece_count, row)
+    if piece.data == NULL or piece.valid or row + rows > piece[1].first_row:
+        return NULL
+    return number_keys(coder.storage, piece, piece.offset + row - piece.first_row, rows, buffer)
+
+
+cdef bint pair_directly(const Coder* coder, int64_t row, int64_t rows, int32_t* codes,
+                        Scratch* scratch) noexcept nogil:
+    """Codes pairs of two columns in one pass, if all of them are reserved. Says whether they were."""
+    cdef uint64_t buffer[BLOCK]
+    if coder.left.left or coder.right.left or rows % PAIRS_AT_ONCE:
+        return False
+    cdef const uint64_t* left = whole_keys(coder.left, row, rows, scratch.keys)
+    cdef const uint64_t* right = whole_keys(coder.right, row, rows, buffer) if left else NULL
+    if right == NULL:
+        return False
+    cdef uint64_t top = coder.left.lowest, first = coder.right.lowest, down, across, outside = 0
+    cdef uint64_t last_down = coder.left.reserved - 1, last_across = coder.right.reserved - 1
+    cdef const uint64_t* also = right if scratch.fetched == coder.left else left
+    cdef uint32_t width = coder.right.reserved
+    cdef int64_t run, i
+    for run in range(rows // PAIRS_AT_ONCE):
+        for i in range(PAIRS_AT_ONCE // 8):
+            prefetch(right + BLOCK + 8 * i)
+            prefetch(also + BLOCK + 8 * i)
+        for i in range(PAIRS_AT_ONCE):
+            down, across = left[i] - top, right[i] - first
+            codes[i] = <uint32_t>down * width + <uint32_t>across + 1
+            outside |= down | across | (last_down - down) | (last_across - across)
+        left += PAIRS_AT_ONCE
+        right += PAIRS_AT_ONCE
+        also += PAIRS_AT_ONCE
+        codes += PAIRS_AT_ONCE
+    return outside >> 63 == 0
 
 
 cdef bint any_unknown(const Piece* piece, int64_t first, int64_t count, bint suspected,
@@ -123,9 +163,11 @@ cdef int add_unknown(Coder* coder, const Piece* piece, int64_t row, int64_t coun
         unknown += codes[i] == 0
     if not table.holds_text:
         keys = number_keys(coder.storage, piece, first, count, scratch.keys)
+    elif 4 * unknown >= count:
+        text_keys(coder.storage, piece, first, count, scratch.keys, scratch.texts)
     for k in range(unknown):
         i = rows[k]
-        if table.holds_text:
+        if table.holds_text and 4 * unknown < count:
             text_keys(coder.storage, piece, first + i, 1, scratch.keys + i, scratch.texts + i)
         if table.size > CACHED_KEYS:
             prefetch_code(table, keys[i])
@@ -140,7 +182,7 @@ cdef int add_unknown(Coder* coder, const Piece* piece, int64_t row, int64_t coun
 
 cdef bint find_known(const Coder* coder, const Piece* piece, int64_t row, int64_t count, int32_t* codes,
                      Scratch* scratch) noexcept nogil:
-    cdef int64_t first = piece.offset + row - piece.first_row
+    cdef int64_t first = piece.offset + row - piece.first_row, i
     cdef const uint64_t* keys
     cdef bint unknown, any_long
     if coder.table.holds_text:
@@ -150,6 +192,8 @@ cdef bint find_known(const Coder* coder, const Piece* piece, int64_t row, int64_
     else:
         keys = number_keys(coder.storage, piece, first, count, scratch.keys)
         if coder.reserved:
+            for i in range(0 if coder == scratch.fetched or keys == scratch.keys else count // 8):
+                prefetch(keys + BLOCK + 8 * i)
             unknown = find_in_range(coder, keys, count, codes)
         else:
             unknown = find_codes(&coder.table, keys, NULL, count, codes)
@@ -234,5 +278,7 @@ cdef int code_block(Coder* coder, int64_t row, int64_t rows, bint adding, int32_
                     Scratch* scratch) noexcept nogil:
     """Looks rows up, and returns 1 if some are new. `adding` then codes those, and returns -1 if it fails."""
     if coder.storage.form == PAIR:
+        if coder.reserved and not adding and pair_directly(coder, row, rows, codes, scratch):
+            return 0
         return code_pairs(coder, row, rows, adding, codes, scratch)
     return code_column(coder, row, rows, adding, codes, scratch)

@@ -100,7 +100,11 @@ cdef bint text_keys(Storage storage, const Piece* shared, int64_t first, int64_t
                     text.length = 0
                 else:
                     text.start = (<const char**>piece.extra)[view.buffer] + view.offset
-            texts[i], keys[i] = text, text_key(text, True)
+                    prefetch(text.start)
+                    prefetch(text.start + text.length - 1)
+            texts[i] = text
+        for i in range(count):
+            keys[i] = text_key(texts[i], True)
     else:
         for i in range(count):
             text = Text(piece.data + (first + i) * storage.stride, storage.width)

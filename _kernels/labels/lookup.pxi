@@ -9,7 +9,7 @@ cdef enum:
     POLL_STEP = 1 << 16
     WIDEST_SPARSE_RANGE = 1 << 20
     CACHED_KEYS = 1 << 13
-    AHEAD = 16
+    AHEAD = 32
 
 cdef struct Text:
     const char* start
@@ -106,19 +106,35 @@ cdef int64_t find_codes(const Lookup* shared, const uint64_t* keys, const Text* 
             prefetch(keys + i + 256)
             find_direct(&table, keys + i, 8, codes + i)
         find_direct(&table, keys + (count & ~7), count & 7, codes + (count & ~7))
-    elif texts:
+    elif texts and not is_large:
         for i in range(count):
-            if is_large and i + AHEAD < count:
-                prefetch(home_slot(&table, keys[i + AHEAD]))
             codes[i] = find_slot(&table, keys[i], texts + i).code
     else:
+        for i in range(min(count, <int64_t>AHEAD) if is_large else 0):
+            prefetch(home_slot(&table, keys[i]))
         for i in range(count):
             if is_large and i + AHEAD < count:
                 prefetch(home_slot(&table, keys[i + AHEAD]))
             codes[i] = find_slot(&table, keys[i], NULL).code
+        if texts:
+            confirm_texts(&table, keys, texts, count, codes)
     for i in range(count):
         unknown |= codes[i] - 1
     return unknown < 0
+
+
+cdef inline void confirm_texts(const Lookup* table, const uint64_t* keys, const Text* texts, int64_t count,
+                               int32_t* codes) noexcept nogil:
+    """Corrects codes that were found by their hash alone. Each pass fetches what the next one reads."""
+    cdef int64_t i
+    for i in range(count):
+        prefetch(table.texts + codes[i])
+    for i in range(count):
+        prefetch(table.texts[codes[i]].start)
+        prefetch(table.texts[codes[i]].start + table.texts[codes[i]].length - 1)
+    for i in range(count):
+        if codes[i] and keys[i] >= LONG_TEXT and not same_long_text(texts[i], table.texts[codes[i]]):
+            codes[i] = find_slot(table, keys[i], texts + i).code
 
 
 cdef inline void find_direct(const Lookup* table, const uint64_t* keys, int64_t count,
@@ -177,20 +193,27 @@ cdef inline bint is_crowded(const Lookup* table) noexcept nogil:
     return table.size * slots_a_key > table.span
 
 
+cdef bint grow(void** cells, int64_t used, int64_t room, size_t width) noexcept nogil:
+    """As realloc, but in huge pages. The first cell, which no code has, is zeros."""
+    cdef void* grown = allocate_aligned(room * width)
+    if grown == NULL:
+        return False
+    if cells[0]:
+        memcpy(grown, cells[0], used * width)
+    memset(grown, 0, width)
+    free(cells[0])
+    cells[0] = grown
+    return True
+
+
 cdef int32_t add_level(Lookup* table, uint64_t key, const Text* text, int64_t row) noexcept nogil:
-    cdef void* grown
-    cdef int64_t code = table.size
+    cdef int64_t code = table.size, room = 4 * table.room + 64
     if code >= table.room:
-        table.room = 2 * table.room + 64
-        grown = realloc(table.levels, table.room * sizeof(Level))
-        if grown == NULL:
+        if not grow(<void**>&table.levels, code, room, sizeof(Level)):
             return -1
-        table.levels = <Level*>grown
-        if text:
-            grown = realloc(table.texts, table.room * sizeof(Text))
-            if grown == NULL:
-                return -1
-            table.texts = <Text*>grown
+        if text and not grow(<void**>&table.texts, code, room, sizeof(Text)):
+            return -1
+        table.room = room
     table.levels[code] = Level(key, row)
     if text:
         table.texts[code] = text[0]

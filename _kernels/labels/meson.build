@@ -1,2 +1,2 @@
 tiered_kernels += ['labels/numbering']
-plain_kernels += {'labels/tally': []}
+plain_kernels += {'labels/margins': [], 'labels/ordering': [], 'labels/tally': []}

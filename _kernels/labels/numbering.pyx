@@ -10,14 +10,16 @@ take vector arithmetic in place of a look-up, and only what falls outside goes t
 from cpython.dict cimport PyDict_GetItemWithError
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.object cimport PyObject
+from cpython.pycapsule cimport PyCapsule_New
 from libc.stdint cimport (
     INT32_MAX, INT64_MAX, int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t,
 )
-from libc.stdlib cimport calloc, free, realloc
+from libc.stdlib cimport calloc, free
 from libc.string cimport memcpy, memset
 
 from statkern._kernels.input.loader cimport address
 from statkern._kernels.input.pieces cimport WORD_ROWS, Piece, bit_at, null_bits, piece_at
+from statkern._kernels.labels.finder cimport Finder
 from statkern._kernels.runtime.memory cimport allocate_aligned
 from statkern._kernels.runtime.pool cimport cancelled, ceil_div, parallel_for
 from statkern._kernels.simd.vector cimport lowest_bit, prefetch
@@ -48,6 +50,7 @@ cdef inline int code_wave_block(const Wave* wave, int64_t block, bint adding,
 cdef void look_up(void* context, int64_t task, void* scratch) noexcept nogil:
     cdef const Wave* wave = <Wave*>context
     cdef int64_t block
+    (<Scratch*>scratch).fetched = NULL
     for block in range(task * TASK_BLOCKS, min((task + 1) * TASK_BLOCKS, ceil_div(wave.rows, BLOCK))):
         wave.unfinished[block] = code_wave_block(wave, block, False, <Scratch*>scratch)
 
@@ -56,6 +59,7 @@ cdef void add_new_labels(void* context, int64_t task, void* scratch) noexcept no
     """One task, so that labels are numbered in order, and a large table can be stopped as it grows."""
     cdef Wave* wave = <Wave*>context
     cdef int64_t block
+    (<Scratch*>scratch).fetched = NULL
     for block in range(ceil_div(wave.rows, BLOCK)):
         if wave.unfinished[block] and (cancelled() or code_wave_block(wave, block, True, <Scratch*>scratch)):
             wave.failed = True
@@ -73,15 +77,40 @@ cdef int code_wave(Wave wave) except -1 nogil:
     return 0
 
 
+cdef inline const int64_t* source_at(const Coder* coder, int64_t row, int32_t* otherwise) noexcept nogil:
+    if coder.storage.stride != 8:
+        return <int64_t*>otherwise
+    cdef const Piece* piece = piece_at(coder.pieces, coder.piece_count, row)
+    return <const int64_t*>piece.data + (piece.offset + row - piece.first_row)
+
+
+cdef bint find_rows(void* context, int64_t first_row, int64_t rows, int32_t* codes,
+                    const int64_t** source) noexcept nogil:
+    cdef Coder* coder = <Coder*>context
+    cdef Scratch scratch
+    cdef int64_t done = 0
+    scratch.fetched = coder.left if coder.left else coder
+    source[0] = source_at(scratch.fetched, first_row, codes)
+    while done < rows:
+        if code_block(coder, first_row + done, min(<int64_t>BLOCK, rows - done), False, codes + done,
+                      &scratch):
+            return False
+        done += BLOCK
+    return True
+
+
 cdef class Encoder:
     """Codes count up from 1, and a null has code 0. One thread at a time may use an encoder."""
 
     cdef Coder coder
+    cdef Finder known
+    cdef Piece whole[2]  # of an array
     cdef object owners
     cdef readonly int64_t rows
 
     cdef int start(self, Form form, int64_t rows, owners) except -1:
         self.owners, self.rows, self.coder.storage.form = owners, rows, form
+        self.known.coder, self.known.find = &self.coder, find_rows
         self.coder.table.size = 1
         self.coder.table.holds_text = form == FIXED_TEXT or form == OFFSET_TEXT or form == VIEW_TEXT
         self.coder.table.range_limit = min(4 * rows + 256, <int64_t>WIDEST_SPARSE_RANGE)
@@ -89,15 +118,30 @@ cdef class Encoder:
             raise MemoryError
         return 0
 
+    cdef int start_column(self, str form, int64_t width, int64_t stride, int64_t most_reserved,
+                          owners) except -1:
+        cdef int number = ("signed", "unsigned", "bits", "fixed text", "offset text", "view text").index(form)
+        self.coder.storage.width, self.coder.storage.stride = width, stride
+        self.start(<Form>number, self.coder.pieces[self.coder.piece_count].first_row, owners)
+        if most_reserved and self.rows:
+            reserve_range(&self.coder, self.rows, most_reserved)
+        return 0
+
     @staticmethod
     def of_column(pieces, owners, str form, int64_t width, int64_t stride, int64_t most_reserved=0):
         cdef Encoder self = Encoder.__new__(Encoder)
-        cdef int number = ("signed", "unsigned", "bits", "fixed text", "offset text", "view text").index(form)
         self.coder.pieces, self.coder.piece_count = <const Piece*>address(pieces), len(pieces) - 1
-        self.coder.storage.width, self.coder.storage.stride = width, stride
-        self.start(<Form>number, self.coder.pieces[self.coder.piece_count].first_row, (pieces, owners))
-        if most_reserved and self.rows:
-            reserve_range(&self.coder, self.rows, most_reserved)
+        self.start_column(form, width, stride, most_reserved, (pieces, owners))
+        return self
+
+    @staticmethod
+    def of_array(array, valid, str form, int64_t most_reserved=0):
+        """A 1-D array, and None or a bit for each value that is not null."""
+        cdef Encoder self = Encoder.__new__(Encoder)
+        self.whole[0].data, self.whole[0].valid = <char*>address(array), <uint8_t*>address(valid)
+        self.whole[1].first_row = len(array)
+        self.coder.pieces, self.coder.piece_count = self.whole, 1
+        self.start_column(form, array.itemsize, array.strides[0], most_reserved, (array, valid))
         return self
 
     @staticmethod
@@ -127,6 +171,16 @@ cdef class Encoder:
     def reserved(self):
         """The first key that has a reserved code, as an unsigned number, and how many have one."""
         return self.coder.lowest, self.coder.reserved
+
+    @property
+    def newest_row(self):
+        """The row that last added a code, or 0."""
+        return self.coder.table.levels[self.coder.table.size - 1].first_row if self.coder.table.levels else 0
+
+    @property
+    def finder(self):
+        """A capsule for `finder_of`, which is valid as long as this encoder lives."""
+        return PyCapsule_New(&self.known, "Finder", NULL)
 
     def encode(self, int64_t first_row, codes):
         """Fills the packed int32 array with the codes of the rows from `first_row` on."""

@@ -3,6 +3,7 @@
 from libc.stdint cimport int32_t, int64_t, uint32_t
 
 from statkern._kernels.input.loader cimport Matrix, View, address, load_series
+from statkern._kernels.labels.finder cimport Finder, Span, finder_of
 from statkern._kernels.runtime.pool cimport ceil_div, parallel_for
 
 
@@ -11,7 +12,9 @@ cdef extern from * nogil:
 
 cdef enum:
     AHEAD = 512
+    AT_ONCE = 8
     BLOCK = 1024
+    FOUND_AT_ONCE = 256
 
 cdef struct Weighted:
     double rows, weight, error
@@ -23,34 +26,63 @@ cdef struct Job:
     void* tables
     const int32_t* seconds
     int64_t width
+    const Finder* finder  # with spans, in place of the codes
+    Span* spans
 
 
 cdef inline void count_rows(const int32_t* codes, const int32_t* seconds, int64_t width, int64_t rows,
-                            uint32_t** copies, bint in_pairs) noexcept nogil:
-    cdef int64_t i, copy
-    for i in range(0, rows - 3, 4):
-        # Another core may have written the codes.
-        prefetch(codes + i + AHEAD)
+                            uint32_t** copies, bint in_pairs, const int64_t* source) noexcept nogil:
+    cdef int64_t places[AT_ONCE]
+    cdef int64_t i = 0, k
+    while i + AT_ONCE <= rows:
+        if source:
+            prefetch(source + i + AHEAD)
+        else:
+            # Another core may have written the codes.
+            prefetch(codes + i + AHEAD)
         if in_pairs:
             prefetch(seconds + i + AHEAD)
-        for copy in range(4):
-            copies[copy][codes[i + copy] * width + (seconds[i + copy] if in_pairs else 0)] += 1
-    for i in range(rows - rows % 4, rows):
+        # Loads that come before the stores need not be checked against them.
+        for k in range(AT_ONCE):
+            places[k] = codes[i + k] * width + (seconds[i + k] if in_pairs else 0)
+        for k in range(AT_ONCE):
+            copies[k & 3][places[k]] += 1
+        i += AT_ONCE
+    for i in range(rows - rows % AT_ONCE, rows):
         copies[0][codes[i] * width + (seconds[i] if in_pairs else 0)] += 1
+
+
+cdef inline void find_copies(const Job* job, int64_t part, uint32_t** copies) noexcept nogil:
+    cdef int64_t copy
+    for copy in range(4):
+        copies[copy] = <uint32_t*>job.tables + (part * job.copies + copy % job.copies) * job.size
 
 
 cdef void count_part(void* context, int64_t part, void* _) noexcept nogil:
     cdef const Job* job = <Job*>context
-    cdef uint32_t* table = <uint32_t*>job.tables + part * job.copies * job.size
     cdef const int32_t* codes = job.codes + part * job.part_rows
-    cdef int64_t rows = min(job.part_rows, job.rows - part * job.part_rows), copy
+    cdef int64_t rows = min(job.part_rows, job.rows - part * job.part_rows)
     cdef uint32_t* copies[4]
-    for copy in range(4):
-        copies[copy] = table + copy % job.copies * job.size
+    find_copies(job, part, copies)
     if job.seconds:
-        count_rows(codes, job.seconds + part * job.part_rows, job.width, rows, copies, True)
+        count_rows(codes, job.seconds + part * job.part_rows, job.width, rows, copies, True, NULL)
     else:
-        count_rows(codes, NULL, 1, rows, copies, False)
+        count_rows(codes, NULL, 1, rows, copies, False, NULL)
+
+
+cdef void count_span(void* context, int64_t part, void* scratch) noexcept nogil:
+    cdef const Job* job = <Job*>context
+    cdef int64_t row = job.spans[part].first, stop = job.spans[part].stop, rows
+    cdef const int64_t* source
+    cdef uint32_t* copies[4]
+    find_copies(job, part, copies)
+    while row < stop:
+        rows = min(stop - row, <int64_t>FOUND_AT_ONCE)
+        if not job.finder.find(job.finder.coder, row, rows, <int32_t*>scratch, &source):
+            break
+        count_rows(<int32_t*>scratch, NULL, 1, rows, copies, False, source)
+        row += rows
+    job.spans[part].reached = row
 
 
 cdef void weigh_part(void* context, int64_t part, void* scratch) noexcept nogil:
@@ -82,10 +114,19 @@ def add_counts(codes, tables, View weights=None, int64_t first_row=0, seconds=No
     """
     cdef Job job = Job(<int32_t*>address(codes), NULL, first_row, len(codes),
                        ceil_div(len(codes), len(tables)), tables.shape[1], tables.shape[2], address(tables),
-                       <int32_t*>address(seconds), width)
+                       <int32_t*>address(seconds), width, NULL, NULL)
     if weights is not None:
         job.weights = &weights.matrix
     if job.rows:
         with nogil:
             parallel_for(weigh_part if job.weights else count_part, &job, ceil_div(job.rows, job.part_rows),
                          BLOCK * sizeof(double))
+
+
+def add_known(encoder, spans, tables):
+    """As `add_counts` without weights, straight from the encoder: a Span of int64 for each part."""
+    cdef Job job = Job(NULL, NULL, 0, 0, 0, tables.shape[1], tables.shape[2], address(tables), NULL, 1,
+                       finder_of(encoder), <Span*>address(spans))
+    cdef int64_t parts = len(spans)
+    with nogil:
+        parallel_for(count_span, &job, parts, FOUND_AT_ONCE * sizeof(int32_t))

@@ -195,3 +195,16 @@ def test_keys_that_keep_coming_for_over_a_million_rows(spread):
     np.testing.assert_array_equal(groups.keys, occurs * spread)
     variances = (counts * squares - sums**2)[occurs] / counts[occurs] ** 2
     np.testing.assert_allclose(groups.var(), variances, rtol=1e-12)
+
+
+@pytest.mark.parametrize(("levels", "spread"), [(3, 1), (1500, 1), (50, 2**40 + 1)])
+def test_rare_keys_that_come_late(levels, spread):
+    rng = np.random.default_rng(0)
+    codes, values = rng.integers(levels, size=600_001), rng.standard_normal(600_001)
+    codes[[300_007, 300_008, 550_000, -1]] = -700, 9000, -700, 5000
+    keys, expected = codes * spread, pd.Series(values).groupby(codes)
+    groups = stk.GroupedMoments().update(keys, values)
+    assert_array_equal(groups.counts, expected.size())
+    assert_array_equal([groups.min(), groups.max()], [expected.min(), expected.max()])
+    assert_allclose(groups.var(), expected.var(0), rtol=1e-12)
+    assert_same_bits_on_any_thread_count(lambda: stk.GroupedMoments().update(keys, values).var())

@@ -200,3 +200,35 @@ def test_many_scattered_numbers_are_sorted_exactly(dtype):
         values[:4] = 0.0, -0.0, np.inf, -np.inf
     counts, (labels, expected) = stk.Counts().update(values), np.unique(values, return_counts=True)
     assert (counts.labels.tolist(), counts.counts.tolist()) == (labels.tolist(), expected.tolist())
+
+
+@pytest.mark.parametrize("spread", [1, 10**12])
+def test_a_rare_label_that_comes_late_is_counted(spread):
+    labels = np.random.default_rng(0).integers(20, size=700_001)
+    labels[[300_007, 300_008, 650_000, -1]] = -5, 400, -5, 77
+    counts = stk.Counts().update(labels * spread)
+    expected = np.bincount(labels + 5)
+    np.testing.assert_array_equal(counts.labels, (np.flatnonzero(expected) - 5) * spread)
+    np.testing.assert_array_equal(counts.counts, expected[expected > 0])
+
+
+@pytest.mark.parametrize("missing", [0, 3])
+@pytest.mark.parametrize("categories", [[f"c{-i % 100}" for i in range(100)], list(range(100, 0, -1))])
+def test_only_the_categories_that_occur_are_labels(categories, missing):
+    codes = np.r_[np.arange(3000) % 34 * 3, np.full(missing, -1)]
+    counts = stk.Counts().update(pd.Categorical.from_codes(codes, categories))
+    expected = Counter(categories[code] for code in codes if code >= 0)
+    assert list(counts.to_dict().items()) == sorted(expected.items())
+    assert counts.missing == missing
+
+
+@pytest.mark.parametrize("kind", ["binary", "large_binary", "binary_view"])
+def test_many_texts_with_long_common_starts_are_sorted(kind):
+    rng = np.random.default_rng(0)
+    tails = rng.choice(np.array([0, 1, 255], np.uint8), (30_000, 16))
+    starts, lengths = rng.choice([0, 6, 7, 40], len(tails)), rng.integers(17, size=len(tails))
+    cells = [
+        b"a" * start + bytes(tail[:n]) for start, tail, n in zip(starts, tails, lengths, strict=True)
+    ] * 2
+    counts = stk.Counts().update(pa.array(cells, kind))
+    assert list(counts.to_dict().items()) == sorted(Counter(cells).items())

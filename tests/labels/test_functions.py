@@ -149,3 +149,13 @@ def test_only_the_pairs_that_occur_cost_anything():
 def test_bad_arguments_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         stk.mutual_information(**{"x": [1, 2], "y": [1, 2]} | options)
+
+
+@pytest.mark.parametrize("dtype", [np.int64, np.int16])
+def test_pairs_outside_a_sampled_range(dtype):
+    rng = np.random.default_rng(0)
+    x, y = rng.integers(-5, 15, (2, 200_000)).astype(dtype)
+    x[[70_001, 150_000]], y[[90_001, 150_000, 199_000]] = (-6, 15), (15, -900, -6)
+    expected = np.zeros((22, 23), np.int64)
+    np.add.at(expected, tuple(np.unique(side, return_inverse=True)[1] for side in (x, y)), 1)
+    np.testing.assert_array_equal(stk.Contingency().update(x, y).table, expected)

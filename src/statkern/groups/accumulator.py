@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from statkern._kernels.groups.grouped import merge_at
+from statkern._kernels.groups.moving import merge_at, take_rows
 from statkern.display import Printable, ResultTable, Section, unused_name
 from statkern.groups.gather import gather
 from statkern.input import (
@@ -30,6 +30,7 @@ from statkern.moments import Moments
 from statkern.moments.reads import (
     FIELDS,
     MomentReads,
+    check_order,
     counts_of,
     field,
     restored_summaries,
@@ -66,7 +67,7 @@ class GroupedMoments(Keyed, MomentReads, Printable):
 
     def __init__(self, order: int = 2, nan_policy: NanPolicy = "propagate") -> None:
         super().__init__(nan_policy)
-        self.order = Moments(order).order
+        self.order = check_order(order)
         self.names: list[str] | None = None
         self._row_shape: tuple[int, ...] = ()
 
@@ -116,8 +117,8 @@ class GroupedMoments(Keyed, MomentReads, Printable):
         summaries = gather(encoding, view, row_weights, self.nan_policy == "omit", self.order == 4)
 
         batch = self._empty()
-        keys, positions = encoding.keys, encoding.positions
-        batch._missing = int(field(summaries, "count")[positions < 0, -1].sum())
+        counts = field(summaries, "count")[:, -1]
+        batch._missing = int(counts[0] if encoding.is_exact else counts[encoding.positions < 0].sum())
         if self.nan_policy == "raise":
             if batch._missing:
                 refuse_missing([table], ["keys"])
@@ -125,15 +126,13 @@ class GroupedMoments(Keyed, MomentReads, Printable):
                 check_not_missing(values, "values")
         batch.names, batch._row_shape = column_names(arguments[1]), values.shape[1:]
         if encoding.is_exact:
-            occurs = np.flatnonzero(field(summaries, "count")[1:, -1]) + 1
-            codes = np.zeros(len(keys[0]), np.intp)
-            codes[positions[occurs]] = occurs
-            kept = np.flatnonzero(codes)
-            batch._hold(
-                [table], Summary(tuple(levels[kept] for levels in keys), summaries.take(codes[kept], 0))
-            )
+            keys, codes = encoding.occurring(counts)
+            states = np.empty((len(codes), *summaries.shape[1:]))
+            take_rows(states, codes, summaries)
+            batch._hold([table], Summary(keys, states))
         else:
-            states = self._combine(summaries, positions, len(keys[0]))
+            keys = encoding.keys
+            states = self._combine(summaries, encoding.positions, len(keys[0]))
             batch._hold([table], Summary(keys, states), field(states, "count")[:, -1] > 0)
         return batch
 

@@ -1,12 +1,13 @@
 """One pass over labelled rows, which summarises each column for each raw code."""
 
-from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 from statkern._kernels.groups.grouped import GroupSums
+from statkern._kernels.labels.numbering import Encoder
 from statkern.input import Floats, View
-from statkern.input.labels import Codes, Encoding
+from statkern.input.labels import Codes, Encoding, Runs, take_in_parts
 from statkern.labels.tally import Tally
 from statkern.moments.reads import FIELDS, field
 
@@ -15,54 +16,71 @@ _MOST_PARTS = 16
 _SHORTEST_PART = 1 << 14
 # Summaries in all parts together. With its cell, each takes up to 200 bytes.
 _MOST_SUMMARIES = 1 << 16
+# More keys have too few parts to keep every thread looking labels up.
+_MOST_KNOWN = 1 << 14
 
 
-def _with_room(earlier: Floats, size: int, rows: int) -> Floats:
-    """Summaries by part of the rows, code and column, which start from the earlier ones."""
-    columns = earlier.shape[1]
-    most = min(rows * min(columns, 8) // _SHORTEST_PART, _MOST_SUMMARIES // (size * columns))
+def _part_count(size: int, rows: int, columns: int) -> int:
+    if (most := rows * min(columns, 8) // _SHORTEST_PART) < 2:
+        return 1
+    most = min(most, _MOST_SUMMARIES // (size * columns))
     # A part's cells come into cache anew for each slab, so each must get many rows. Two parts pay sooner.
     most = min(most, max(min(rows, _SLAB_ROWS) // (128 * size), 2 * (rows > 64 * size)))
-    parts = 1 << max(min(most, _MOST_PARTS).bit_length() - 1, 0)
-    totals = np.zeros((parts, size, columns, len(FIELDS)))
-    totals[0, : len(earlier)] = earlier
-    return totals
+    return 1 << max(min(most, _MOST_PARTS).bit_length() - 1, 0)
 
 
-def _slabs(encoding: Encoding) -> Iterator[tuple[int, Codes, int]]:
-    """Each slab's first row and codes, and how many rows are encoded.
+class _Sums:
+    """The kernel's sums, made anew whenever the codes outgrow them."""
 
-    Among many keys the encoder runs ahead, since codes cost less to keep than summaries do to move.
-    """
-    encoder, held = encoding.encoder, list[tuple[int, Codes]]()
-    for first, codes in encoding.slabs(_SLAB_ROWS):
-        encoded = first + len(codes)
-        if encoded < encoder.rows and (len(held) + 1) * _SLAB_ROWS < 16 * encoder.size:
-            held.append((first, codes.copy()))
-            continue
-        yield from ((*slab, encoded) for slab in [*held, (first, codes)])
-        held = []
+    def __init__(
+        self, encoder: Encoder, values: View, weights: View | None, omit: bool, higher: bool
+    ) -> None:
+        self._encoder, self._values, self._weights, self._options = encoder, values, weights, (omit, higher)
+        self._kernel: GroupSums | None = None
+        self._totals: Floats  # by part of the rows, code and column
+
+    def with_room(self, more_may_come: bool) -> GroupSums:
+        size, columns = self._encoder.size, self._values.columns
+        if self._kernel is None or size > self._totals.shape[1]:
+            size += size // (8 if self._kernel is None else 2) * more_may_come
+            totals = np.zeros((_part_count(size, self._encoder.rows, columns), size, columns, len(FIELDS)))
+            if self._kernel is not None:
+                totals[0, : self._totals.shape[1]] = self.finish()
+            self._totals = totals
+            self._kernel = GroupSums(self._values, self._weights, totals, np.zeros, *self._options)
+        return self._kernel
+
+    def add_known(self, first: int, stop: int) -> Runs | None:
+        if self._encoder.size > _MOST_KNOWN:
+            return None
+        add = partial(self.with_room(stop < self._encoder.rows).add_known, self._encoder)
+        return take_in_parts(add, first, stop, len(self._totals))
+
+    def finish(self) -> Floats:
+        (self._kernel or self.with_room(False)).finish()
+        summaries: Floats = self._totals[0, : self._encoder.size]
+        return summaries
 
 
 def gather(encoding: Encoding, values: View, weights: View | None, omit: bool, higher: bool) -> Floats:
     """Summaries by raw code and column. The last column counts every row: with `omit`, an added one."""
-    encoder, sums = encoding.encoder, None
-    totals = np.zeros((1, 1, values.columns, len(FIELDS)))
-    tally = Tally(encoder.rows, weights)
-    for first, codes, encoded in _slabs(encoding):
-        if sums is None or encoder.size > totals.shape[1]:
-            if sums is not None:
-                sums.finish()
-            spare = encoder.size // (8 if sums is None else 2) * (encoded < encoder.rows)
-            totals = _with_room(totals[0], encoder.size + spare, encoder.rows)
-            sums = GroupSums(values, weights, totals, np.zeros, omit, higher)
-        sums.add(codes, first)
-        if omit:
-            tally.add(codes, encoder.size, first)
-    if sums is not None:
-        sums.finish()
-    summaries: Floats = totals[0, : encoder.size]
-    if not omit:
+    encoder, held = encoding.encoder, list[tuple[int, Codes]]()
+    sums = _Sums(encoder, values, weights, omit, higher)
+    tally = Tally(encoder.rows, weights) if omit else None
+    takes_known = values.columns == 1 and not omit and encoder.rows > _SHORTEST_PART
+    for start, slab in encoding.slabs(_SLAB_ROWS, sums.add_known if takes_known else None):
+        more_may_come = start + len(slab) < encoder.rows
+        # Among many keys the encoder runs ahead, since codes cost less to keep than summaries do to move.
+        if more_may_come and encoder.size > _MOST_KNOWN and start + len(slab) < 16 * encoder.size:
+            held.append((start, slab.copy()))
+            continue
+        for first, codes in [*held, (start, slab)]:
+            sums.with_room(more_may_come).add(codes, first)
+            if tally:
+                tally.add(codes, encoder.size, first)
+        held = []
+    summaries = sums.finish()
+    if tally is None:
         return summaries
     all_rows = np.zeros((encoder.size, 1, len(FIELDS)))
     with np.errstate(over="ignore", invalid="ignore"):

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from statkern._kernels.labels.numbering import Encoder, number_objects
 from statkern.input.levels import Positions, object_array
 from statkern.input.numeric import arrow_dtype, is_masked_array, mask_of
-from statkern.input.pieces import Extra, address_of, array_pieces, arrow_pieces, per_dictionary
+from statkern.input.pieces import Extra, address_of, arrow_pieces, per_dictionary
 from statkern.input.tables import Column, Table, import_pyarrow, is_arrow, is_categorical, take_apart
 
 
@@ -17,11 +17,14 @@ class Source(NamedTuple):
     encoder: Encoder
     values_at: Callable[[Positions], Any]  # the labels of some rows, as a NumPy or an Arrow array
     is_exact: bool  # each code but 0 is a label, and no two are the same label
-    dtype: np.dtype[Any] | None = None  # of integers, for which codes may have been reserved
+    # Of integers. Without one, `values_at` first gives the labels of any reserved codes.
+    dtype: np.dtype[Any] | None = None
 
 
 def as_columns(value: Any, name: str) -> Table:
     """One or several columns of one length. Those that have no name are named by their position."""
+    if type(value) is np.ndarray and value.ndim == 1:
+        return Table([0], [value], len(value))
     if isinstance(value, Mapping):
         return _side_by_side(list(value), list(value.values()), name)
     if isinstance(value, list | tuple) and value and all(_is_column(part, value) for part in value):
@@ -89,11 +92,16 @@ def _as_any_array(value: Any, name: str) -> NDArray[Any]:
 
 
 def source_of(column: Column, name: str, most_reserved: int) -> Source:
-    if is_arrow(column):
+    if type(column) is np.ndarray:
+        mask, array = None, column
+    elif is_arrow(column):
         return _arrow_source(column, name, most_reserved)
-    if is_categorical(column):
-        return _indexed_source(column.codes, take_apart(column.categories, name), column.codes < 0)
-    mask, array = mask_of(column), np.asarray(column)
+    elif is_categorical(column):
+        return _categorical_source(column, name, most_reserved)
+    else:
+        mask, array = mask_of(column), np.asarray(column)
+    if array.dtype.kind in "iu" and array.dtype.isnative:
+        return Source(_array_encoder(array, mask, most_reserved), array.__getitem__, True, array.dtype)
     if array.dtype.kind in "OT":
         codes = np.empty(len(array), np.int32)
         try:
@@ -103,8 +111,6 @@ def source_of(column: Column, name: str, most_reserved: int) -> Source:
         return _indexed_source(codes, object_array(distinct), mask)
     if array.dtype.kind not in "biufUSMm":
         raise TypeError(f"{name} must hold numbers, text or dates as labels, not {array.dtype}")
-    if array.dtype.kind in "iu" and array.dtype.isnative:
-        return Source(_array_encoder(array, mask, most_reserved), array.__getitem__, True, array.dtype)
     return Source(_array_encoder(array, mask), array.__getitem__, array.dtype.kind in "iuUS")
 
 
@@ -114,17 +120,41 @@ def _form_of(width: int, is_unsigned: bool) -> Any:
 
 def _array_encoder(array: NDArray[Any], mask: NDArray[np.bool] | None, most_reserved: int = 0) -> Encoder:
     valid = None if mask is None or not mask.any() else ~np.packbits(mask, bitorder="little")
-    form = _form_of(array.itemsize, array.dtype.kind == "u")
-    return Encoder.of_column(
-        array_pieces(array, valid), (array, valid), form, array.itemsize, array.strides[0], most_reserved
-    )
+    return Encoder.of_array(array, valid, _form_of(array.itemsize, array.dtype.kind == "u"), most_reserved)
 
 
-def _indexed_source(indices: Positions, values: Column, mask: NDArray[np.bool] | None) -> Source:
+def _categorical_source(column: Any, name: str, most_reserved: int) -> Source:
+    codes, categories = column.codes, take_apart(column.categories, name)
+    mask = codes < 0 if codes.min(initial=0) < 0 else None
+    # A category that does not occur may be no label at all, if it is a Python object.
+    if not (is_arrow(categories) or (type(categories) is np.ndarray and categories.dtype.kind != "O")):
+        most_reserved = 0
+    return _indexed_source(codes, categories, mask, most_reserved)
+
+
+def _indexed_source(
+    indices: Positions, values: Column, mask: NDArray[np.bool] | None, most_reserved: int = 0
+) -> Source:
+    encoder = _array_encoder(indices, mask, most_reserved)
+
     def values_at(rows: Positions) -> Any:
-        return _take_arrow(values.chunks, indices[rows]) if is_arrow(values) else values[indices[rows]]
+        places = indices[rows]
+        if encoder.reserved[1]:
+            # The range may reach past the values, with codes that no row has.
+            in_range = reserved_integers(encoder, np.dtype(np.int64)).clip(0, len(values) - 1)
+            places = np.concatenate([in_range, places])
+        return _take_arrow(values.chunks, places) if is_arrow(values) else values[places]
 
-    return Source(_array_encoder(indices, mask), values_at, False)
+    return Source(encoder, values_at, False)
+
+
+def reserved_integers(
+    encoder: Encoder, dtype: np.dtype[Any], places: Positions | None = None
+) -> NDArray[Any]:
+    """The integers that have reserved codes, or those at some places in their range."""
+    lowest, reserved = encoder.reserved
+    offsets = np.arange(reserved, dtype=np.uint64) if places is None else places.view(np.uint64)
+    return (offsets + lowest).astype(dtype)
 
 
 def _arrow_source(column: Any, name: str, most_reserved: int) -> Source:

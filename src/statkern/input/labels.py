@@ -1,14 +1,15 @@
 """The label encoder: any labels, as sorted levels and integer codes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, reduce
+from itertools import pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from statkern._kernels.labels.numbering import Encoder
-from statkern.input.label_columns import as_columns, source_of
+from statkern.input.label_columns import as_columns, reserved_integers, source_of
 from statkern.input.levels import (
     Levels,
     Positions,
@@ -27,6 +28,10 @@ Keys: TypeAlias = tuple[Levels, ...]
 
 # The codes of this many rows stay in cache until they are used.
 SLAB_ROWS = 1 << 19
+_OPENING_ROWS, _KNOWN_ROWS = 1 << 16, 1 << 22
+
+# Runs of rows, each as its first row and its stop.
+Runs: TypeAlias = list[tuple[int, int]]
 
 
 class Encoding:
@@ -42,13 +47,30 @@ class Encoding:
 
     encoder: Encoder
 
-    def slabs(self, rows: int = SLAB_ROWS) -> Iterator[tuple[int, Codes]]:
-        """The first row and the raw codes of each run of rows. Each overwrites the one before."""
-        buffer = np.empty(min(rows, self.encoder.rows), np.int32)
-        for first in range(0, self.encoder.rows, rows):
-            codes = buffer[: self.encoder.rows - first]
-            self.encoder.encode(first, codes)
-            yield first, codes
+    def slabs(
+        self, rows: int = SLAB_ROWS, take_known: Callable[[int, int], Runs | None] | None = None
+    ) -> Iterator[tuple[int, Codes]]:
+        """The first row and the raw codes of each run of rows. Each overwrites the one before.
+
+        While no new labels are coming, `take_known(first, stop)` may use rows straight from the encoder,
+        whose codes then never leave the cache. It returns the runs that it left, or None to decline.
+        """
+        encoder, done = self.encoder, 0
+        buffer = np.empty(min(rows, encoder.rows), np.int32)
+        while done < encoder.rows:
+            stop, newest, left = min(done + _KNOWN_ROWS, encoder.rows), encoder.newest_row, None
+            if take_known and encoder.size > 1 and done - newest >= min(3 * newest, rows):
+                left = take_known(done, stop)
+            if left is None:
+                is_opening = take_known and encoder.size == 1 and encoder.rows > 4 * _OPENING_ROWS
+                stop = min(done + (_OPENING_ROWS if is_opening else rows), encoder.rows)
+                left = [(done, stop)]
+            for start, end in left:
+                for first in range(start, end, rows):
+                    codes = buffer[: end - first]
+                    encoder.encode(first, codes)
+                    yield first, codes
+            done = stop
 
     def all_codes(self) -> Codes:
         """The raw code of every row."""
@@ -77,6 +99,24 @@ class Encoding:
         """As `positions`, in any order: for statistics that never look at the labels."""
         return np.arange(-1, self.encoder.size - 1) if self.is_exact else self.positions
 
+    def occurring(self, counts: NDArray[Any]) -> tuple[Keys, Positions]:
+        """Of an exact encoding: the keys whose raw codes have a count above 0, and those codes."""
+        keys, occurs = self.keys, (counts[1:] > 0).nonzero()[0] + 1
+        codes = np.zeros(len(keys[0]), np.intp)
+        codes[self.positions[occurs]] = occurs
+        if len(occurs) == len(codes):
+            return keys, codes
+        kept = codes.nonzero()[0]
+        return tuple(levels[kept] for levels in keys), codes[kept]
+
+
+def take_in_parts(take: Callable[[NDArray[np.int64]], None], first: int, stop: int, parts: int) -> Runs:
+    """Gives a kernel a Span of labels/finder.pxd for each part of the rows, and returns what it left."""
+    cuts = [first + (stop - first) * part // parts for part in range(parts + 1)]
+    spans = np.array([(start, end, start) for start, end in pairwise(cuts)], np.int64)
+    take(spans)
+    return [(reached, end) for _, end, reached in spans.tolist() if reached < end]
+
 
 class ColumnEncoding(Encoding):
     def __init__(self, column: Column, name: str, most_reserved: int = 0) -> None:
@@ -87,9 +127,19 @@ class ColumnEncoding(Encoding):
     def is_exact(self) -> bool:
         return self._source.is_exact
 
+    def occurring(self, counts: NDArray[Any]) -> tuple[Keys, Positions]:
+        encoder, dtype = self.encoder, self._source.dtype
+        if dtype is not None and encoder.size == encoder.reserved[1] + 1:
+            places = (counts[1:] > 0).nonzero()[0]
+            levels = reserved_integers(encoder, dtype, places)
+            # They are in order, unless the range wraps round the end of the integers.
+            if len(levels) and levels[0] <= levels[-1]:
+                return (levels,), places + 1
+        return super().occurring(counts)
+
     @cached_property
     def _sorted(self) -> tuple[Keys, Positions]:
-        lowest, reserved = self.encoder.reserved
+        reserved, dtype = self.encoder.reserved[1], self._source.dtype
         first_rows = np.empty(self.encoder.size - 1 - reserved, np.int64)
         self.encoder.first_rows(first_rows)
         distinct, positions = self._source.values_at(first_rows), np.full(self.encoder.size, -1)
@@ -97,8 +147,8 @@ class ColumnEncoding(Encoding):
             positions[1:][order] = np.arange(len(order))
             return (present_values(distinct.take(order), self._name)[0],), positions
         values, present = present_values(distinct, self._name)
-        if reserved:
-            in_range = (np.arange(reserved, dtype=np.uint64) + np.uint64(lowest)).astype(self._source.dtype)
+        if reserved and dtype is not None:
+            in_range = reserved_integers(self.encoder, dtype)
             if len(values) == 0 and int(in_range[-1]) - int(in_range[0]) == reserved - 1:
                 return (in_range,), np.arange(-1, reserved)
             values, present = join_levels([in_range, values]), np.ones(self.encoder.size - 1, bool)
@@ -141,6 +191,8 @@ def column_title(names: Sequence[Any], index: int, name: str) -> str:
 
 def encoding_of(table: Table, name: str, most_reserved: int = 0) -> Encoding:
     """The rows of one or several columns, each row being one label."""
+    if len(table.columns) == 1:
+        return ColumnEncoding(table.columns[0], column_title(table.names, 0, name), most_reserved)
     if not 1 <= len(table.columns) <= 64:
         raise ValueError(f"{name} must have from 1 to 64 columns of labels, not {len(table.columns)}")
     titles = [column_title(table.names, index, name) for index in range(len(table.columns))]

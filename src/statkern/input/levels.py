@@ -11,7 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from statkern._kernels.input.loader import View
+from statkern._kernels.labels.ordering import order_texts
 from statkern._kernels.ranks.ranking import rank_columns
+from statkern.input.pieces import address_of
 from statkern.input.tables import import_pyarrow
 
 Levels: TypeAlias = NDArray[Any]
@@ -121,12 +123,18 @@ def _plain_time(cell: Any) -> Any:
 
 
 def arrow_text_order(values: Any) -> Positions | None:
-    """The order of Arrow text, whose bytes sort as Python's strings do, and sooner. None for other values."""
+    """The order of distinct Arrow texts, whose bytes sort as Python's strings do. None for other values."""
     if isinstance(values, np.ndarray) or values.type.num_buffers != 3:
         return None
-    from pyarrow.compute import array_sort_indices
-
-    return np.asarray(array_sort_indices(values)).astype(np.intp)
+    _, offsets, characters = values.buffers()
+    stored = np.int64 if str(values.type).startswith("large") else np.int32
+    order = np.zeros(len(values), np.int64)
+    if len(values) > 1:
+        ends = np.frombuffer(offsets, stored, values.offset + len(values) + 1)[values.offset :].astype(
+            np.int64
+        )
+        order_texts(address_of(ends), characters.address, order)
+    return order
 
 
 def sort_levels(values: Levels) -> tuple[Levels, Positions]:

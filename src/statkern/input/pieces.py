@@ -31,11 +31,9 @@ def arrow_pieces(chunks: Iterable[Any], extra: Callable[[Any, list[Any]], Extra]
     return np.array([*fields, first_row, 0, 0, 0, 0, 0], np.int64).reshape(-1, 6)
 
 
-def array_pieces(
-    array: NDArray[Any], valid: NDArray[np.uint8] | None = None, extra: Extra = (0, 0)
-) -> Pieces:
+def array_pieces(array: NDArray[Any], extra: Extra) -> Pieces:
     """A 1-D array as one piece."""
-    piece = [0, 0 if valid is None else address_of(valid), 0, address_of(array), *extra]
+    piece = [0, 0, 0, address_of(array), *extra]
     return np.array([piece] * (len(array) > 0) + [[len(array), 0, 0, 0, 0, 0]], np.int64)
 
 

@@ -8,9 +8,8 @@ from statkern.accumulator import state_array
 from statkern.display import Printable, Section
 from statkern.input import Array, Floats, NanPolicy, nats_per_unit
 from statkern.input.label_columns import as_columns
-from statkern.input.labels import Encoding, labels_of
+from statkern.input.labels import labels_of
 from statkern.input.levels import Positions
-from statkern.input.tables import Table
 from statkern.labels.keyed import Keyed, Summary
 from statkern.labels.measures import Correction, check_correction, entropy_of
 from statkern.labels.tally import add_up, counting_encoding, refuse_missing, tally
@@ -59,21 +58,21 @@ class Tallied(Keyed):
         tables = list(map(as_columns, arguments, names))
         encoding = counting_encoding(tables, names)
         rows, weight = tally(encoding, weights)
-        return self._of_tally(tables, encoding, rows, weight, weights is not None)
-
-    def _of_tally(
-        self, tables: list[Table], encoding: Encoding, rows: Floats, weight: Floats, is_weighted: bool = False
-    ) -> Self:
-        """A new accumulator, from the rows and weight of each raw code."""
         batch = type(self)(self.nan_policy)
-        keys, positions = encoding.keys, encoding.positions
-        batch._missing, batch._is_weighted = int(rows[positions < 0].sum()), is_weighted
+        batch._is_weighted = weights is not None
+        if encoding.is_exact:
+            keys, codes = encoding.occurring(rows)
+            states, occurs = np.empty((len(codes), 2)), None
+            states[:, ROWS], states[:, WEIGHT], batch._missing = rows[codes], weight[codes], int(rows[0])
+        else:
+            keys, positions = encoding.keys, encoding.positions
+            states = np.empty((len(keys[0]), 2))
+            states[:, ROWS] = add_up(rows, positions, len(states))
+            states[:, WEIGHT] = states[:, ROWS] if weights is None else add_up(weight, positions, len(states))
+            batch._missing, occurs = int(rows[positions < 0].sum()), states[:, ROWS] > 0
         if batch._missing and self.nan_policy == "raise":
-            refuse_missing(tables, self._ARGUMENTS)
-        states = np.empty((len(keys[0]), 2))
-        states[:, ROWS] = add_up(rows, positions, len(states))
-        states[:, WEIGHT] = add_up(weight, positions, len(states)) if is_weighted else states[:, ROWS]
-        batch._hold(tables, Summary(keys, states), states[:, ROWS] > 0)
+            refuse_missing(tables, names)
+        batch._hold(tables, Summary(keys, states), occurs)
         return batch
 
     def __getstate__(self) -> dict[str, Any]:

@@ -13,7 +13,7 @@ def _count(
 ) -> tuple[Encoding, Positions, Floats]:
     """The joint encoding, a raw code of each label that occurs, and its weight: none if one propagates."""
     check_nan_policy(nan_policy)
-    names, tables = list(arguments), [as_columns(value, name) for name, value in arguments.items()]
+    names, tables = list(arguments), list(map(as_columns, arguments.values(), arguments))
     encoding = counting_encoding(tables, names)
     weight = tally(encoding, weights)[1]
     codes, counts, lacks_some = distinct_counts(encoding, weight)
@@ -29,8 +29,10 @@ def _count(
 def _cells(arguments: dict[str, object], weights: object, nan_policy: NanPolicy) -> Cells:
     pairs, codes, counts = _count(arguments, weights, nan_policy)
     assert isinstance(pairs, PairEncoding)
-    left, right = pairs.sides()
-    return Cells(pairs.left.classes()[left[codes]], pairs.right.classes()[right[codes]], counts)
+    sides = pairs.sides().take(codes, 1)
+    if pairs.is_exact:
+        return Cells(sides[0], sides[1], counts)
+    return Cells(pairs.left.classes()[sides[0]], pairs.right.classes()[sides[1]], counts)
 
 
 def label_entropy(

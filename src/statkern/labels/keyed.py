@@ -124,14 +124,10 @@ class Keyed(Accumulator):
         keys, states = other._summary()
         with self._lock:
             self._flush()
-            sides, columns = [], list[Any]()
-            for ours, theirs, argument in zip(
-                self._sides or other._sides, other._sides, self._ARGUMENTS, strict=True
-            ):
-                side, order = ours.match(theirs, name or argument)
-                sides.append(side)
-                columns += [keys[len(columns) + index] for index in order]
-            summary = Summary(tuple(columns), self._align(other, states, name))
+            sides = other._sides
+            if self._sides and self._sides != sides:
+                sides, keys = self._matched(sides, keys, name)
+            summary = Summary(keys, self._align(other, states, name))
             self._sides, self._missing = sides, self._missing + other._missing
             if self._main is None:
                 self._main = summary
@@ -141,6 +137,15 @@ class Keyed(Accumulator):
                 if self._waiting_keys > max(len(self._main.states), 64 * _SUMMARY_OVERHEAD):
                     self._summary()
         return self
+
+    def _matched(self, new: list[Side], keys: Keys, name: str | None) -> tuple[list[Side], Keys]:
+        """What is known of each argument once `new` is added, and its keys in the order of our columns."""
+        sides, columns = [], list[Any]()
+        for ours, theirs, argument in zip(self._sides, new, self._ARGUMENTS, strict=True):
+            side, order = ours.match(theirs, name or argument)
+            sides.append(side)
+            columns += [keys[len(columns) + index] for index in order]
+        return sides, tuple(columns)
 
     def _summary(self) -> Summary:
         """Everything seen, with distinct keys in order."""

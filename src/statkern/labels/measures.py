@@ -5,9 +5,10 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
+from statkern._kernels.labels.margins import independence
 from statkern._kernels.selection.dependence import table_beyond_chance
 from statkern.information import entropy, kl_divergence
-from statkern.input import Array, Floats, check_choice
+from statkern.input import Floats, check_choice
 from statkern.input.levels import Positions
 
 Correction: TypeAlias = Literal["miller-madow"] | None
@@ -27,7 +28,7 @@ class Cells:
     """A table of counts, as the row, column and count of each cell. No cell comes twice."""
 
     def __init__(self, rows: Positions, columns: Positions, counts: Floats) -> None:
-        if not counts.all():
+        if np.count_nonzero(counts) < len(counts):
             occupied = counts > 0
             rows, columns, counts = rows[occupied], columns[occupied], counts[occupied]
         self.rows, self.columns, self.counts = rows, columns, counts
@@ -57,22 +58,17 @@ class Cells:
         """
         if len(self.counts) == 0:
             return math.nan
-        # A total near 2^500 keeps the product of any two margins in range.
-        counts = np.ldexp(self.counts, 500 - math.frexp(self.counts.sum())[1])
-        row_totals, column_totals = np.bincount(self.rows, counts), np.bincount(self.columns, counts)
-        height, width = int(np.count_nonzero(row_totals)), int(np.count_nonzero(column_totals))
+        counts, expected = np.empty(len(self.counts)), np.empty(len(self.counts))
+        height, width, surprise = independence(
+            np.ascontiguousarray(self.rows, np.int64),
+            np.ascontiguousarray(self.columns, np.int64),
+            np.ascontiguousarray(self.counts, np.float64),
+            counts,
+            expected,
+        )
         if min(height, width) == 1:
             return 0.0
-        expected = np.maximum(row_totals[self.rows] * column_totals[self.columns], math.ulp(0))
-        information = float(kl_divergence(counts, expected))
-        if len(counts) < height * width:
-            square = float(row_totals.sum()) ** 2
-            if (covered := float(expected.sum()) / square) < 0.5:
-                information -= math.log(covered)
-            else:
-                information -= math.log1p(
-                    -float((row_totals * self._gaps(column_totals, width)).sum()) / square
-                )
+        information = float(kl_divergence(counts, expected)) + surprise
         if corrected:
             information -= (len(counts) - height - width + 1) / (2 * float(self.counts.sum()))
         return max(information, 0.0)
@@ -86,12 +82,3 @@ class Cells:
             for side in (self.rows, self.columns)
         )
         return table_beyond_chance(self.counts.astype(np.int64), row_totals, column_totals)
-
-    def _gaps(self, column_totals: Array, width: int) -> Floats:
-        """For each row, the total of the columns in which its cell is empty."""
-        # The largest column is kept apart, where it cannot round the others away.
-        largest, others = column_totals.argmax(), column_totals.copy()
-        others[largest] = 0
-        gaps = np.maximum(others.sum() - np.bincount(self.rows, others[self.columns]), 0)
-        gaps += column_totals[largest] * (np.bincount(self.rows, self.columns == largest) == 0)
-        return np.where(np.bincount(self.rows) < width, gaps, 0)

@@ -1,19 +1,23 @@
 """One pass over labels, which counts the rows and the weight of each raw code."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NoReturn
 
 import numpy as np
 
-from statkern._kernels.labels.tally import add_counts
+from statkern._kernels.labels.numbering import Encoder
+from statkern._kernels.labels.tally import add_counts, add_known
 from statkern.input import Array, Floats, View, as_weights, view_of
 from statkern.input.families import holds_integers
-from statkern.input.labels import Codes, Encoding, encoding_of, joint_encoding
+from statkern.input.labels import Codes, Encoding, Runs, encoding_of, joint_encoding, take_in_parts
 from statkern.input.levels import Positions
 from statkern.input.tables import Table
 from statkern.runtime import get_num_threads
 
 _MOST_RESERVED = 1 << 19
+# Larger tables are too few to keep every thread looking labels up.
+_MOST_KNOWN = 1 << 17
 _SAMPLED_ROWS = 1 << 14
 _SHORTEST_PART = 1 << 15
 _TABLE_BYTES = 1 << 23
@@ -30,11 +34,13 @@ def counting_encoding(
     tables: Sequence[Table], names: Sequence[str], most_reserved: int = _MOST_RESERVED
 ) -> Encoding:
     """The joint encoding of some arguments, in which a few codes may never occur."""
+    rows = tables[0].rows
+    most = min(max(rows // 8, most_reserved // 1024), most_reserved)
+    if len(tables) == 1:
+        is_long_column = rows >= 8 * _SAMPLED_ROWS and len(tables[0].columns) == 1
+        return (_column_encoding if is_long_column else encoding_of)(tables[0], names[0], most)
     for name, table in zip(names, tables, strict=True):
-        check_same_rows(name, table.rows, names[0], tables[0].rows)
-    most = min(tables[0].rows // 8, most_reserved)
-    if len(tables) == len(tables[0].columns) == 1 and tables[0].rows >= 8 * _SAMPLED_ROWS:
-        return _column_encoding(tables[0], names[0], most)
+        check_same_rows(name, table.rows, names[0], rows)
     return joint_encoding([encoding_of(*named, most) for named in zip(tables, names, strict=True)], most)
 
 
@@ -51,6 +57,10 @@ def _column_encoding(table: Table, name: str, most: int) -> Encoding:
     return encoding_of(table, name, min(4 * labels, 128 * distinct, table.rows + table.rows // 8))
 
 
+def _copies(size: int, rows: int) -> int:
+    return _COPIES if size <= _SMALL_TABLE < rows else 1
+
+
 class Tally:
     """The rows and the weight of each code, over any number of runs of codes. Weight 0 is not counted."""
 
@@ -64,12 +74,23 @@ class Tally:
         self, codes: Codes, size: int, first_row: int = 0, seconds: Codes | None = None, width: int = 1
     ) -> None:
         """With `seconds`, which are below `width`, code * width + second is counted. They take no weights."""
-        if size > self._tables.shape[2] or self._unfolded + len(codes) >= 2**32:
+        self._make_room(size, len(codes))
+        add_counts(codes, self._tables, self._weights, first_row, seconds, width)
+
+    def add_known(self, encoder: Encoder, first: int, stop: int) -> Runs | None:
+        """A `take_known` for `Encoding.slabs`."""
+        if self._weights is not None or encoder.size > _MOST_KNOWN:
+            return None
+        self._make_room(encoder.size, stop - first)
+        tables = self._tables
+        return take_in_parts(lambda spans: add_known(encoder, spans, tables), first, stop, len(tables))
+
+    def _make_room(self, size: int, rows: int) -> None:
+        if size > self._tables.shape[2] or self._unfolded + rows >= 2**32:
             self._fold()
             self._tables = self._new_tables(size + size // 2 * bool(self._unfolded))
             self._unfolded = 0
-        add_counts(codes, self._tables, self._weights, first_row, seconds, width)
-        self._unfolded += len(codes)
+        self._unfolded += rows
 
     def _new_tables(self, size: int) -> Array:
         """By part of the rows, copy, and code. Only whole numbers may be split by the count of threads."""
@@ -77,8 +98,7 @@ class Tally:
         parts = min(self._rows // max(_SHORTEST_PART, 4 * size), _TABLE_BYTES // (4 * size))
         if self._weights is not None:
             return np.zeros((max(1, min(parts // 6, 8), min(parts, 2)), 1, size, 3))
-        copies = _COPIES if size <= _SMALL_TABLE < self._rows else 1
-        return np.zeros((max(1, min(parts, get_num_threads())), copies, size), np.uint32)
+        return np.zeros((max(1, min(parts, get_num_threads())), _copies(size, self._rows), size), np.uint32)
 
     def _fold(self) -> None:
         if not self._unfolded:
@@ -98,11 +118,17 @@ class Tally:
 def tally(encoding: Encoding, weights: object = None) -> tuple[Floats, Floats]:
     """The rows and the weight of each raw code."""
     encoder = encoding.encoder
+    if weights is None and encoder.rows <= _SHORTEST_PART:
+        codes = encoding.all_codes()
+        tables = np.zeros((1, _copies(encoder.size, len(codes)), encoder.size), np.uint32)
+        add_counts(codes, tables)
+        rows = (tables[0, 0] if tables.shape[1] == 1 else np.add.reduce(tables[0])).astype(np.float64)
+        return rows, rows
     counter = Tally(
         encoder.rows, None if weights is None else view_of(as_weights(weights, "weights", encoder.rows))
     )
     with np.errstate(over="ignore", invalid="ignore"):
-        for first, codes in encoding.slabs():
+        for first, codes in encoding.slabs(take_known=partial(counter.add_known, encoder)):
             counter.add(codes, encoder.size, first)
         rows, weight = counter.finish(encoder.size)
         if weights is not None and not weight.sum() < np.inf:
@@ -118,7 +144,7 @@ def add_up(values: Floats, positions: Positions, size: int = 0) -> Floats:
 def distinct_counts(encoding: Encoding, weight: Floats) -> tuple[Positions, Floats, bool]:
     """One raw code of each label that occurs, the label's weight, and whether a missing label has any."""
     if encoding.is_exact:
-        codes = np.flatnonzero(weight[1:] > 0) + 1
+        codes = (weight[1:] > 0).nonzero()[0] + 1
         return codes, weight[codes], bool(weight[0])
     positions = encoding.positions
     counts = add_up(weight, positions)

@@ -38,6 +38,7 @@ from statkern.moments.reads import (
     Result,
     WeightKind,
     check_divisor,
+    check_order,
     counts_of,
     field,
     restored_summaries,
@@ -189,10 +190,8 @@ class Moments(Stream, MomentReads, _ColumnAccumulator):
     _OPTIONS = ("order", "nan_policy")
 
     def __init__(self, order: int = 2, nan_policy: NanPolicy = "propagate") -> None:
-        if check_integer(order, "order") not in (2, 4):
-            raise ValueError(f"order must be 2 or 4, not {order}")
+        self.order = check_order(order)
         _ColumnAccumulator.__init__(self, nan_policy)
-        self.order = int(order)
         self._restart(nan_policy == "omit", order == 4, nan_policy == "raise")
 
     def _summarise(self, rows: Array, weights: View | None) -> State:

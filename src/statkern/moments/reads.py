@@ -7,7 +7,7 @@ import numpy as np
 
 from statkern._kernels.moments.states import read_summaries
 from statkern.accumulator import state_array
-from statkern.input import Floats, check_choice, check_real
+from statkern.input import Floats, check_choice, check_integer, check_real
 
 WeightKind: TypeAlias = Literal["frequency", "reliability"]
 # A float64 scalar for one column, else a float64 array.
@@ -20,6 +20,12 @@ FIELDS = (
 )
 MEAN, VARIANCE, DEVIATION, STANDARD_ERROR, SKEW, KURTOSIS, LOWEST, HIGHEST = range(8)
 COVARIANCE, CORRELATION = 8, 9
+
+
+def check_order(order: int) -> int:
+    if check_integer(order, "order") not in (2, 4):
+        raise ValueError(f"order must be 2 or 4, not {order}")
+    return int(order)
 
 
 def check_divisor(ddof: float, weight_kind: WeightKind) -> tuple[float, bool]:

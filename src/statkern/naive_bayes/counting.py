@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from statkern._kernels.groups.grouped import merge_at
+from statkern._kernels.groups.moving import merge_at
 from statkern._kernels.naive_bayes.evidence import count_by_class, lanes
 from statkern.estimator.sources import Part
 from statkern.estimator.supervised import encode_classes

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from statkern._kernels.groups.grouped import merge_at
+from statkern._kernels.groups.moving import merge_at
 from statkern.accumulator import state_array
 from statkern.input import Floats, levels_from_state, levels_to_state, merge_labels
 from statkern.input.levels import Levels, Positions, sort_levels

@@ -1,11 +1,11 @@
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from typing_extensions import disjoint_base
 
 from statkern._kernels.input.loader import View
+from statkern._kernels.labels.numbering import Encoder
 
 @disjoint_base
 class GroupSums:
@@ -19,6 +19,5 @@ class GroupSums:
         higher: bool,
     ) -> None: ...
     def add(self, codes: NDArray[np.int32], first_row: int) -> None: ...
+    def add_known(self, encoder: Encoder, spans: NDArray[np.int64]) -> None: ...
     def finish(self) -> None: ...
-
-def merge_at(totals: NDArray[np.float64], positions: NDArray[Any], parts: NDArray[np.float64]) -> None: ...

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from statkern._kernels.input.loader import View
+from statkern._kernels.labels.numbering import Encoder
 
 def add_counts(
     codes: NDArray[np.int32],
@@ -13,3 +14,4 @@ def add_counts(
     seconds: NDArray[np.int32] | None = None,
     width: int = 1,
 ) -> None: ...
+def add_known(encoder: Encoder, spans: NDArray[np.int64], tables: NDArray[Any]) -> None: ...

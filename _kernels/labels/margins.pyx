@@ -1,0 +1,123 @@
+"""What the occupied cells of a table would hold if its rows and columns were independent."""
+
+from libc.float cimport DBL_EPSILON, DBL_MIN
+from libc.math cimport frexp, ldexp, log, log1p
+from libc.stdint cimport int64_t
+from libc.stdlib cimport calloc, free
+
+from statkern._kernels.input.loader cimport address
+from statkern._kernels.runtime.memory cimport checked
+
+cdef struct Sum:
+    double rounded, error
+
+# A row or a column. A row also keeps the totals of the columns that it has a cell in.
+cdef struct Line:
+    double total, others
+    int64_t cells
+    bint has_largest
+
+cdef struct Table:
+    const int64_t* rows
+    const int64_t* columns
+    int64_t cells, height, width
+    Line* by_row
+    Line* by_column
+
+
+cdef inline void add(Sum* total, double term) noexcept nogil:
+    """Knuth's two-sum."""
+    cdef double rounded = total.rounded + term, taken = rounded - total.rounded
+    total.error += (total.rounded - (rounded - taken)) + (term - taken)
+    total.rounded = rounded
+
+
+cdef int64_t extent_of(const int64_t* places, int64_t count) noexcept nogil:
+    cdef int64_t highest = 0, i
+    for i in range(count):
+        highest = max(highest, places[i])
+    return highest + 1
+
+
+cdef int64_t count_occupied(const Line* lines, int64_t count) noexcept nogil:
+    cdef int64_t occupied = 0, i
+    for i in range(count):
+        occupied += lines[i].total > 0
+    return occupied
+
+
+cdef double fill_margins(const Table* table, const double* counts, double* scaled) noexcept nogil:
+    """Returns the total, which is scaled to near 2^500, so that the product of two margins is in range."""
+    cdef Sum total = Sum(0, 0)
+    cdef double rough = 0
+    cdef int exponent
+    cdef int64_t i
+    for i in range(table.cells):
+        rough += counts[i] / 2
+    frexp(max(rough, DBL_MIN), &exponent)
+    cdef double half = ldexp(1, (499 - exponent) // 2)
+    for i in range(table.cells):
+        scaled[i] = counts[i] * half * half
+        table.by_row[table.rows[i]].total += scaled[i]
+        table.by_row[table.rows[i]].cells += 1
+        table.by_column[table.columns[i]].total += scaled[i]
+    for i in range(table.height):
+        add(&total, table.by_row[i].total)
+    return total.rounded + total.error
+
+
+cdef double expected_in_gaps(const Table* table, int64_t occupied_columns) noexcept nogil:
+    """The sum over the empty cells. The largest column is kept apart, where it cannot round others away."""
+    cdef Sum gaps = Sum(0, 0)
+    cdef double others = 0
+    cdef int64_t largest = 0, i
+    cdef Line* row
+    for i in range(table.width):
+        if table.by_column[i].total > table.by_column[largest].total:
+            largest = i
+    for i in range(table.width):
+        others += table.by_column[i].total if i != largest else 0
+    for i in range(table.cells):
+        row = table.by_row + table.rows[i]
+        row.has_largest |= table.columns[i] == largest
+        row.others += table.by_column[table.columns[i]].total if table.columns[i] != largest else 0
+    for i in range(table.height):
+        row = table.by_row + i
+        if row.cells < occupied_columns:
+            add(&gaps, row.total * (max(others - row.others, 0.0)
+                                    + (0 if row.has_largest else table.by_column[largest].total)))
+    return gaps.rounded + gaps.error
+
+
+def independence(rows, columns, counts, scaled, expected):
+    """Fills `scaled` with the counts, and `expected` with the products of their margins, each in some unit.
+
+    Takes the int64 row and column, and the float64 count, of each cell. Returns how many rows and columns are
+    occupied, and -log of the share of the product that falls on these cells.
+    """
+    cdef Table table = Table(<int64_t*>address(rows), <int64_t*>address(columns), len(counts), 0, 0,
+                             NULL, NULL)
+    cdef const double* given = <double*>address(counts)
+    cdef double* in_unit = <double*>address(scaled)
+    cdef double* products = <double*>address(expected)
+    cdef Sum covered = Sum(0, 0)
+    cdef double square, share, surprise = 0
+    cdef int64_t height, width, i
+    with nogil:
+        table.height, table.width = extent_of(table.rows, table.cells), extent_of(table.columns, table.cells)
+        table.by_row = <Line*>checked(calloc(table.height + table.width, sizeof(Line)))
+        table.by_column = table.by_row + table.height
+        square = fill_margins(&table, given, in_unit)
+        square *= square
+        height = count_occupied(table.by_row, table.height)
+        width = count_occupied(table.by_column, table.width)
+        for i in range(table.cells):
+            products[i] = table.by_row[table.rows[i]].total * table.by_column[table.columns[i]].total
+            if products[i] == 0:
+                products[i] = DBL_MIN * DBL_EPSILON
+            add(&covered, products[i])
+        if table.cells < height * width:
+            share = (covered.rounded + covered.error) / square
+            surprise = -(log(share) if share < 0.5 else log1p(-expected_in_gaps(&table, width) / square))
+        free(table.by_row)
+    return height, width, surprise
