@@ -6,6 +6,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
+import statkern as stk
 from statkern.display import Printable, ResultTable, Section
 
 pytestmark = pytest.mark.any_tier
@@ -51,3 +52,13 @@ def test_a_large_table_is_cut_short_and_wrapped():
 def test_a_result_table_is_plain_columns():
     table = ResultTable(name=["a", "b"], n=np.array([1, 2]))
     assert pd.DataFrame(table).shape == pl.DataFrame(table).shape == pa.table(table).shape == (2, 2)
+
+
+def test_moments_and_covariance_print_their_values():
+    frame = pd.DataFrame({"<b>": [1, 2, 3], "column": [2, 4, 6]})
+    moments, covariance = stk.Moments().update(frame), stk.Covariance().update(frame)
+    assert repr(moments).splitlines()[2].split() == ["<b>", "3", "2", "1", "1", "3"]
+    assert repr(covariance).splitlines()[3].split() == ["column", "2", "4"]
+    assert all("<b>" not in printed._repr_html_() for printed in (moments, covariance))
+    assert repr(stk.Covariance()) == "Covariance: 0 rows"
+    assert repr(stk.Moments()).startswith("Moments: 0 rows")

@@ -67,7 +67,7 @@ _NAMES = {
     "parts": "Batches Progress",
     "profile": "Profile",
     "ranks": "rank",
-    "runtime": "get_num_threads set_num_threads show_config",
+    "runtime": "get_include get_num_threads set_num_threads show_config",
     "selection": "SelectByInformation mutual_information_scores",
     "storage": "load save",
 }

@@ -14,6 +14,7 @@ from statkern._kernels.moments.states import (
     summarise_view,
 )
 from statkern.accumulator import Accumulator, state_array
+from statkern.display import Printable, Section, unused_name
 from statkern.input import (
     Array,
     Floats,
@@ -52,7 +53,7 @@ from statkern.parts.progress import ProgressOption
 State: TypeAlias = tuple[Floats, ...]
 
 
-class _ColumnAccumulator(Accumulator):
+class _ColumnAccumulator(Printable, Accumulator):
     """Takes batches and other accumulators, with columns matched by name where both sides have names."""
 
     _OPTIONS: tuple[str, ...] = ("nan_policy",)
@@ -143,9 +144,11 @@ class _ColumnAccumulator(Accumulator):
         """The total weight of the rows that `count` counts."""
         return weight_sums_of(self._counted())
 
-    def __repr__(self) -> str:
-        options = ", ".join(f"{option}={value!r}" for option, value in self._options().items())
-        return f"<{type(self).__name__}({options}) of {self.count} rows>"
+    def _title(self) -> str:
+        return f"{type(self).__name__}: {np.max(self.count):,} rows"
+
+    def _labels(self, columns: int) -> list[Any]:
+        return self.names or list(range(columns))
 
     def _saved(self, state: State | None) -> dict[str, Any]:
         summaries = None if state is None else saved_summaries(state[0])
@@ -214,6 +217,19 @@ class Moments(Stream, MomentReads, _ColumnAccumulator):
     def _summaries(self) -> Floats:
         summaries = self._snapshot()
         return np.zeros(len(FIELDS)) if summaries is None else summaries
+
+    def _sections(self) -> list[Section]:
+        held = self.copy()
+        reads = {
+            "count": held.count,
+            "mean": held.mean(),
+            "std": held.std(1),
+            "min": held.min(),
+            "max": held.max(),
+        }
+        columns = dict(zip(reads, np.broadcast_arrays(*map(np.atleast_1d, reads.values())), strict=True))
+        labels = {"column": held._labels(len(columns["mean"]))} if np.ndim(reads["mean"]) else {}
+        return [Section(held._title(), labels | columns)]
 
     def __getstate__(self) -> dict[str, Any]:
         state = self._copy_state()
@@ -307,6 +323,15 @@ class Covariance(_ColumnAccumulator):
     def corr(self) -> Result:
         """Pearson's correlation matrix, as `statkern.corr` gives it."""
         return self._read(CORRELATION, 1, False)
+
+    def _sections(self) -> list[Section]:
+        held = self.copy()
+        if held._state is None:
+            return [Section(held._title(), {})]
+        matrix = np.asarray(held.cov())
+        labels = held._labels(len(matrix))
+        columns = {unused_name("column", labels): labels} | dict(zip(labels, matrix, strict=True))
+        return [Section(held._title(), columns)]
 
     def __getstate__(self) -> dict[str, Any]:
         state = self._copy_state()
