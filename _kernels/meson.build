@@ -68,6 +68,28 @@ common = declare_dependency(
   dependencies: dependency('threads'),
 )
 
+# Meson precompiles a header for each target, which gains nothing here, so these are shared by hand. GCC
+# reads the plain header if the flags differ. A compiler cache does better without them.
+preludes = {}
+if cpp.get_id() == 'gcc' and cpp.cmd_array().length() == 1 and get_option('optimization') == '3'
+  foreach tier, instruction_flags : tier_flags
+    header = configure_file(input: 'simd/prelude.h', output: f'prelude_@tier@.h', copy: true)
+    precompiled = custom_target(
+      input: header,
+      output: f'prelude_@tier@.h.gch',
+      command: cpp.cmd_array() + get_option('cpp_args') + flags + instruction_flags + [
+        '-std=' + get_option('cpp_std'), '-O3', '-fPIC', '-pthread', '-DNDEBUG', '-D_FILE_OFFSET_BITS=64',
+        '-fvisibility=hidden', '-I', py.get_path('include'), '-x', 'c++-header', '@INPUT@', '-o', '@OUTPUT@',
+      ],
+      build_by_default: false,
+    )
+    # A precompiled header forgets the pragmas that hush these in GCC's own intrinsics.
+    included = ['-Wno-uninitialized', '-Wno-maybe-uninitialized']
+    included += ['-include', meson.current_build_dir() / f'prelude_@tier@.h']
+    preludes += {tier: declare_dependency(sources: precompiled, compile_args: included)}
+  endforeach
+endif
+
 # Cython finds a .pxd by its dotted name, so it must see this folder as statkern/_kernels.
 package_root = meson.current_build_dir() / 'package'
 run_command('mkdir', '-p', package_root / 'statkern', check: true)
@@ -75,7 +97,9 @@ run_command('ln', '-sfn', meson.current_source_dir(), package_root / 'statkern/_
 
 checked = get_option('debug') ? 'True' : 'False'
 cython = [
-  py, '-m', 'cython', '-3', '--cplus', '--depfile', '-I', package_root,
+  # Collecting garbage takes a sixth of Cython's time.
+  py, '-c', 'import gc, runpy; gc.disable(); runpy.run_module("cython", run_name="__main__")',
+  '-3', '--cplus', '--depfile', '-I', package_root,
   '-X', f'boundscheck=@checked@,wraparound=False,cdivision=True,initializedcheck=@checked@',
   '-X', 'auto_pickle=False,binding=False',
 ]
@@ -91,18 +115,18 @@ foreach kernel : tiered_kernels + plain_kernels.keys()
   )
   builds = {}
   if kernel in plain_kernels
-    builds += {name: []}
+    builds += {name: 'baseline'}
   else
     foreach tier : tiers
-      builds += {f'@name@_@tier@': tier_flags[tier]}
+      builds += {f'@name@_@tier@': tier}
     endforeach
   endif
-  foreach module, instruction_flags : builds
+  foreach module, tier : builds
     py.extension_module(
       module,
       [translated, plain_kernels.get(kernel, [])],
-      cpp_args: instruction_flags,
-      dependencies: common,
+      cpp_args: tier_flags[tier],
+      dependencies: [common, preludes.get(tier, [])],
       install: true,
       subdir: 'statkern/_kernels' / topic,
     )

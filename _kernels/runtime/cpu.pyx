@@ -5,10 +5,10 @@ cdef extern from "simd/detect.h":
     bint cpu_runs_avx512()
     const char* STATKERN_TIERS
     const char* STATKERN_VERSION
-    const char* COMPILER_VERSION "__VERSION__"
+    const char* STATKERN_COMPILER
 
 version = STATKERN_VERSION.decode()
-compiler = COMPILER_VERSION.decode()
+compiler = STATKERN_COMPILER.decode()
 
 
 def usable_tiers():

@@ -15,3 +15,9 @@ static inline bool cpu_runs_avx512() {
 }
 
 #undef HAS
+
+#ifdef __clang__
+#define STATKERN_COMPILER "Clang " __clang_version__
+#else
+#define STATKERN_COMPILER "GCC " __VERSION__
+#endif
