@@ -118,7 +118,9 @@ def draw_chart(rows, path):
 
     ratios = {}
     for cells in rows:
-        ratios.setdefault(cells[0], []).append(float(cells[COLUMNS.index("ratio")][:-1]))
+        # These races state a cost, and have no rival.
+        if not cells[COLUMNS.index("fastest peer")].startswith(("statkern", "NumPy alone")):
+            ratios.setdefault(cells[0], []).append(float(cells[COLUMNS.index("ratio")][:-1]))
     figure = Figure((8, 1 + 0.28 * len(ratios)), layout="constrained")
     ax = figure.subplots()
     for place, values in enumerate(ratios.values()):

@@ -25,6 +25,7 @@ def test_fit(race, label, shape, dtype, count, target):
         # On wide data the peer's solver is approximate.
         within(1e-4 if count is None else 0.05),
         target=target,
+        cost=target and ("float64", X.size * (shape[1] + 1)),
     )
 
 

@@ -58,6 +58,7 @@ def test_grouped_variance(race, name):
         },
         agree,
         target=target,
+        cost=("bytes", table.nbytes),
     )
 
 

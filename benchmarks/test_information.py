@@ -4,6 +4,7 @@ import scipy.spatial.distance
 import scipy.stats
 
 import statkern as stk
+from statkern import reference
 
 
 def probabilities(shape, axis=0, dtype="float64", seed=0):
@@ -16,12 +17,21 @@ def agree(ours, theirs):
 
 
 @pytest.mark.parametrize(
-    ("size", "dtype", "target"), [("1e7", "float64", 5), ("1e7", "float32", None), ("100", "float64", None)]
+    ("size", "dtype", "target"),
+    [("1e7", "float64", 5), ("1e7", "float32", None), ("1e4", "float32", None), ("100", "float64", None)],
 )
 def test_entropy(race, size, dtype, target):
     p = probabilities(int(float(size)), dtype=dtype)
     peers = {"NumPy": lambda: -(p @ np.log(p)), "SciPy": lambda: scipy.stats.entropy(p)}
-    race(f"entropy, {size} {dtype} probabilities", lambda: stk.entropy(p), peers, agree, target=target)
+    race(
+        f"entropy, {size} {dtype} probabilities",
+        lambda: stk.entropy(p),
+        peers,
+        agree,
+        target=target,
+        cost=target and ("bytes", p.nbytes),
+        reference=(lambda: reference.information.entropy(p[:100].tolist()), len(p) / 100),
+    )
 
 
 @pytest.mark.parametrize(("shape", "axis"), [((10**6, 4), 1), ((4, 10**6), 0), ((40_000, 100), 1)])

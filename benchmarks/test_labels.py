@@ -7,6 +7,7 @@ import pytest
 
 import statkern as stk
 from examples.flights import flights
+from statkern import reference
 
 
 def information_by_hand(x, y, levels):
@@ -26,6 +27,11 @@ def test_mutual_information(race, rows, levels, target):
         {"bincount by hand": lambda: information_by_hand(x, y, levels)},
         np.testing.assert_allclose,
         target=target,
+        cost=("bytes", x.nbytes + y.nbytes),
+        reference=(
+            lambda: reference.labels.counts(zip(x[:1000].tolist(), y[:1000].tolist(), strict=True)),
+            len(x) / 1000,
+        ),
     )
 
 

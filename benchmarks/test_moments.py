@@ -11,6 +11,7 @@ import scipy.stats
 
 import statkern as stk
 from benchmarks.datasets import blobs
+from statkern import reference
 
 
 @pytest.fixture
@@ -34,12 +35,18 @@ def with_gaps(x, share):
     return np.where(np.random.default_rng(1).random(x.shape) < share, np.nan, x)
 
 
+def bounds(x):
+    """A variance's cost, and its oracle."""
+    few = x.ravel()[:1000].tolist()
+    return {"cost": ("bytes", x.nbytes), "reference": (lambda: reference.moments.var(few), x.size / 1000)}
+
+
 @pytest.mark.parametrize(("label", "target"), [("5e7", 2.5), ("1e5", 4)])
 def test_variance(race, label, target):
     x = noise(int(float(label)))
     series = pl.Series(x)
     peers = {"polars": lambda: series.var(0), "Bottleneck": lambda: bottleneck.nanvar(x)}
-    race(f"variance, {label} float64", lambda: stk.var(x), peers, agree, target=target)
+    race(f"variance, {label} float64", lambda: stk.var(x), peers, agree, target=target, **bounds(x))
 
 
 @pytest.mark.parametrize(
@@ -66,7 +73,13 @@ def test_float32_variance(race):
 )
 def test_mean(race, label, shape, dtype, axis):
     x = noise(shape, dtype)
-    race(f"mean, {label}", lambda: stk.mean(x, axis), {"NumPy": lambda: x.mean(axis)}, within(1e-5))
+    race(
+        f"mean, {label}",
+        lambda: stk.mean(x, axis),
+        {"NumPy": lambda: x.mean(axis)},
+        within(1e-5),
+        cost=("bytes", x.nbytes),
+    )
 
 
 def test_kurtosis(race):
@@ -108,7 +121,7 @@ def test_variances_along_an_axis(race, work, shape, axis, target):
         "NumPy": lambda: x.var(axis),
         "Bottleneck": lambda: bottleneck.nanvar(x, axis),
     }
-    race(work, lambda: stk.var(x, axis), peers, agree, target=target)
+    race(work, lambda: stk.var(x, axis), peers, agree, target=target, **bounds(x))
 
 
 @pytest.mark.parametrize(
@@ -120,7 +133,16 @@ def test_variances_along_an_axis(race, work, shape, axis, target):
 )
 def test_covariance(race, label, shape, target):
     x = blobs(*shape)
-    race(f"covariance, {label}", lambda: stk.cov(x), {"NumPy": lambda: np.cov(x.T)}, agree, target=target)
+    products, few = x.size * (shape[1] + 1) / 2, x[:1000, :2].T.tolist()
+    race(
+        f"covariance, {label}",
+        lambda: stk.cov(x),
+        {"NumPy": lambda: np.cov(x.T)},
+        agree,
+        target=target,
+        cost=("bytes", x.nbytes) if shape[1] <= 16 else ("float64", 2 * products),
+        reference=(lambda: reference.moments.cov(*few), products / 1000),
+    )
 
 
 def test_pearson(race):
@@ -130,7 +152,7 @@ def test_pearson(race):
         "polars": lambda: frame.select(pl.corr("x", "y")).item(),
         "NumPy": lambda: np.corrcoef(x, y)[0, 1],
     }
-    race("Pearson, 5e6 pairs", lambda: stk.corr(x, y), peers, agree, target=2)
+    race("Pearson, 5e6 pairs", lambda: stk.corr(x, y), peers, agree, target=2, cost=("bytes", 2 * x.nbytes))
 
 
 def test_pairwise_pearson(race):
