@@ -90,7 +90,6 @@ def test_much_text():
         [datetime.timedelta(2), None, datetime.timedelta(1)],
         [None, None],
     ],
-    ids=str,
 )
 def test_nullable_columns(cells):
     arrow = pa.array(cells * 20)
@@ -153,7 +152,6 @@ def test_labels_are_matched_by_value():
         ([(1, 2), (1,)], "y has rows of different lengths"),
         ([Decimal("0.10000000000000000001")], "more digits than float64"),
     ],
-    ids=str,
 )
 def test_bad_labels_are_refused(value, message):
     with pytest.raises((TypeError, ValueError), match=message):
