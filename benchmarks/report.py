@@ -50,6 +50,8 @@ LIMIT_NAMES = {"bytes": "memory", "float64": "dgemm", "float32": "sgemm"}
 def duration(seconds):
     units = [("h", 3600), ("min", 60), ("s", 1), ("ms", 1e-3), ("µs", 1e-6), ("ns", 1e-9)]
     unit, size = next((unit, size) for unit, size in units if seconds >= size * (2 if size > 1 else 1))
+    if seconds >= 3 * 86400:
+        return f"{seconds / 86400:.0f} days"
     return f"{seconds / size:.3g} {unit}" if seconds / size < 999 else f"{seconds / size:,.0f} {unit}"
 
 

@@ -33,7 +33,7 @@ def test_best_and_loss(race, arms, target):
         return stk.prob_best(beliefs), stk.expected_loss(beliefs)
 
     peers = {"bayesian-testing": lambda: simulated(k, n)}
-    shapes = np.c_[k + 1.0, n - k + 1.0].tolist()
+    shapes = list(map(tuple, np.c_[k + 1.0, n - k + 1.0].tolist()))
     slow = target and (lambda: reference.bayes.best_and_loss(shapes), 1)
     race(f"P(best) and expected loss, {arms} arms", ours, peers, within_noise, target=target, reference=slow)
 

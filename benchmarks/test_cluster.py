@@ -67,7 +67,7 @@ def race_lloyd(race, name, data, clusters, target=None, peers=peers_for, iterati
         peers(data, start, iterations),
         about_as_tight(data, 0.05),
         target=target,
-        rounds=1 if data.size > 2e6 else 3,
+        rounds=3,
         cost=("float32", 2 * data.size * clusters * iterations),
         reference=target
         and (lambda: reference.cluster.nearest(row, few), len(data) * clusters / 2 * iterations),

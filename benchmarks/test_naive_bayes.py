@@ -82,4 +82,6 @@ def test_sparse(race, step, name, classes):
 @pytest.mark.parametrize(("name", "columns"), [("MultinomialNB", 200), ("CategoricalNB", 16)])
 def test_dense_counts(race, step, name, columns):
     X = np.random.default_rng(0).integers(8, size=(100_000, columns))
+    # scikit-learn multiplies integer counts without BLAS.
+    X = X.astype(float) if name == "MultinomialNB" else X
     race_model(race, name, X, classes_of(X, 10), step)

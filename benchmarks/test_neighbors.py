@@ -48,12 +48,19 @@ def mostly_the_same_rows(ours, theirs):
 def race_knn(race, name, data, queries, k=10, target=None):
     work = f"{k}-NN, {name}, {len(queries):,} queries"
     peers = peers_for(data, queries, k)
-    ours, rounds = lambda: stk.knn(data, queries, k).indices, 1 if data.size * len(queries) > 1e9 else 2
     # A tree measures too few rows for the arithmetic of a full scan to be its limit.
     cost = ("float32", 2 * data.size * len(queries)) if data.shape[1] >= 32 and len(queries) > 1 else None
     few, one = data[:20].tolist(), queries[:1].tolist()
     slow = target and (lambda: reference.neighbors.knn(few, one, k), len(data) / 20 * len(queries))
-    race(work, ours, peers, mostly_the_same_rows, target=target, rounds=rounds, cost=cost, reference=slow)
+    race(
+        work,
+        lambda: stk.knn(data, queries, k).indices,
+        peers,
+        mostly_the_same_rows,
+        target=target,
+        cost=cost,
+        reference=slow,
+    )
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from statkern._kernels.simd.vector cimport (
     absolute, all_lanes, any_lane, equal, is_nan, less, mask, maximum, mul_add, nearest_integer, polynomial,
     splat,
 )
-from statkern._kernels.special.ufunc cimport make_ufunc, map1, map2
+from statkern._kernels.special.ufunc cimport make_ufunc, map1, map1_in_two_ranges, map2
 
 include "log_gamma.pxi"
 include "log_beta.pxi"
@@ -18,7 +18,7 @@ include "saddle_point.pxi"
 
 
 cdef void gammaln_batch(const Batch* batch) noexcept nogil:
-    map1(batch, vector_gammaln)
+    map1_in_two_ranges(batch, below_stirling, large_gammaln, small_gammaln)
 
 
 cdef void digamma_batch(const Batch* batch) noexcept nogil:

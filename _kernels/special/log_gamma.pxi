@@ -48,13 +48,22 @@ cdef inline f64v stirling_series(f64v x) noexcept nogil:
         0.0008414714586724686, -0.0018904609209094707, 0.005067564237329197)
 
 
-cdef inline f64v log_gamma_positive(f64v x) noexcept nogil:
-    cdef mask small = less(x, splat(STIRLING_START)), divides = less(x, splat(1.5))
+cdef inline mask below_stirling(f64v x) noexcept nogil:
+    return less(x, splat(STIRLING_START))
+
+
+cdef inline f64v by_stirling(f64v x, f64v log) noexcept nogil:
+    return mul_add(x - 0.5, log - 1.0, stirling_series(x) + (HALF_LOG_2PI - 0.5))
+
+
+cdef inline f64v log_gamma_positive(f64v x, bint all_small) noexcept nogil:
+    cdef mask small = below_stirling(x), divides = less(x, splat(1.5))
     cdef Reduced reduced = reduce_gamma(x, False)
     # One of the two factors is 1, so every lane needs one logarithm.
-    cdef f64v log = vector_log(select(small, select(divides, reduced.below, reduced.above), x))
-    return select(small, reduced.log_core + select(divides, -log, log),
-                  mul_add(x - 0.5, log - 1.0, stirling_series(x) + (HALF_LOG_2PI - 0.5)))
+    cdef f64v factor = select(divides, reduced.below, reduced.above)
+    cdef f64v log = vector_log(factor if all_small else select(small, factor, x))
+    cdef f64v by_recurrence = reduced.log_core + select(divides, -log, log)
+    return by_recurrence if all_small else select(small, by_recurrence, by_stirling(x, log))
 
 
 cdef f64v sin_pi(f64v t) noexcept nogil:
@@ -81,7 +90,15 @@ cdef f64v vector_gammaln(f64v x) noexcept nogil:
     cdef mask negative = less(x, splat(0.0))
     if any_lane(negative):
         return select(negative, log_gamma_negative(minimum(x, splat(0.0))), vector_gammaln(absolute(x)))
-    return log_gamma_positive(x)
+    return log_gamma_positive(x, False)
+
+
+cdef inline f64v large_gammaln(f64v x) noexcept nogil:
+    return by_stirling(x, vector_log(x))
+
+
+cdef inline f64v small_gammaln(f64v x) noexcept nogil:
+    return vector_gammaln(x) if any_lane(less(x, splat(0.0))) else log_gamma_positive(x, True)
 
 
 cdef f64v log_factorial(f64v a) noexcept nogil:

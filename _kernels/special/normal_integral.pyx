@@ -4,7 +4,7 @@ from statkern._kernels.simd.elementary cimport exp_of_sum, vector_log, vector_lo
 from statkern._kernels.simd.vector cimport (
     absolute, any_lane, less, mask, minimum, mul_add, polynomial, product_error, select, splat, square_root,
 )
-from statkern._kernels.special.ufunc cimport make_ufunc, map1
+from statkern._kernels.special.ufunc cimport make_ufunc, map1, map1_in_two_ranges
 
 
 cdef inline f64v tail_ratio(f64v z) noexcept nogil:
@@ -54,29 +54,44 @@ cdef f64v far_tail_quantile(f64v r) noexcept nogil:
         3.0254862539798254e-06, 2.263314203805587e-08, 4.720400117392316e-11)
 
 
-cdef f64v vector_ndtri(f64v p) noexcept nogil:
-    # The three ranges of Wichura (1988). In the tails the fit is of r - |x|, for r = sqrt(-2 log p):
-    # that is the smaller part, so its rounding matters less.
-    cdef f64v q = p - 0.5, u = mul_add(-q, q, splat(0.1875))
-    cdef f64v r = square_root(vector_log(minimum(p, 1.0 - p)) * -2.0), v = r - 2.25
-    cdef f64v central_top = polynomial(
+# The three ranges of Wichura (1988). In the tails the fit is of r - |x|, for r = sqrt(-2 log p): that is
+# the smaller part, so its rounding matters less.
+
+cdef inline f64v central_room(f64v p) noexcept nogil:
+    return mul_add(0.5 - p, p - 0.5, splat(0.1875))
+
+
+cdef inline mask in_a_tail(f64v p) noexcept nogil:
+    return ~less(splat(0.0), central_room(p))
+
+
+cdef inline f64v central_quantile(f64v p) noexcept nogil:
+    cdef f64v u = central_room(p)
+    cdef f64v top = polynomial(
         u, 3.460893689505728, 171.35018232082038, 3316.9745284095793, 31900.403174129082, 160419.16268496827,
         408122.77087935735, 468086.75263895746, 185362.43171377608, 11215.829217963952)
-    cdef f64v central_bottom = polynomial(
+    return (p - 0.5) * (top / polynomial(
         u, 1.0, 52.780448208674954, 1104.514266234795, 11707.872544113188, 66738.246242565, 200965.7931403718,
-        293655.73942088673, 172321.0034522713, 25492.71093544478)
-    cdef f64v tail_top = polynomial(
+        293655.73942088673, 172321.0034522713, 25492.71093544478))
+
+
+cdef f64v tail_quantile(f64v p) noexcept nogil:
+    cdef f64v r = square_root(vector_log(minimum(p, 1.0 - p)) * -2.0), v = r - 2.25
+    cdef f64v top = polynomial(
         v, 0.8419592959009244, 1.0213691593956309, 0.48115045355040953, 0.11295688177885163,
         0.013995323389693183, 0.0008588631933968275, 2.1111250309237593e-05, 1.2318563696622883e-07)
-    cdef f64v tail_bottom = polynomial(
+    cdef f64v size = r - top / polynomial(
         v, 1.0, 1.4614810854945286, 0.8605022138368454, 0.26362999361705547, 0.045212755521907844,
         0.004299912665645552, 0.0002054798495394113, 3.88973668671146e-06, 1.6148150699235606e-08)
-    cdef mask central = less(splat(0.0), u), far = less(splat(8.0), r)
-    cdef f64v ratio = select(central, central_top, tail_top) / select(central, central_bottom, tail_bottom)
-    cdef f64v size = r - ratio
+    cdef mask far = less(splat(8.0), r)
     if any_lane(far):
         size = select(far, far_tail_quantile(r), size)
-    return select(central, q * ratio, select(less(q, splat(0.0)), -size, size))
+    return select(less(p, splat(0.5)), -size, size)
+
+
+cdef f64v vector_ndtri(f64v p) noexcept nogil:
+    cdef mask tail = in_a_tail(p)
+    return select(tail, tail_quantile(p), central_quantile(p)) if any_lane(tail) else central_quantile(p)
 
 
 cdef void ndtr_batch(const Batch* batch) noexcept nogil:
@@ -88,7 +103,7 @@ cdef void log_ndtr_batch(const Batch* batch) noexcept nogil:
 
 
 cdef void ndtri_batch(const Batch* batch) noexcept nogil:
-    map1(batch, vector_ndtri)
+    map1_in_two_ranges(batch, in_a_tail, central_quantile, tail_quantile)
 
 
 ndtr = make_ufunc(ndtr_batch, 1, 1, "statkern.special", "ndtr", """\

@@ -1,6 +1,9 @@
 from libc.stdint cimport int64_t
 
-from statkern._kernels.simd.vector cimport LANES, f64v, load, store
+from statkern._kernels.simd.shuffle cimport compress
+from statkern._kernels.simd.vector cimport (
+    LANES, bits, count_bits, f64v, lane_numbers, load, mask, splat, store,
+)
 
 cdef enum:
     MAX_ARGUMENTS = 6
@@ -43,6 +46,38 @@ cdef inline void map1(const Batch* batch, f64v (*function)(f64v) noexcept nogil)
     cdef int64_t i
     for i in range(own.count // LANES):
         store(own.out + i * LANES, function(argument(&own, 0, i)))
+
+
+cdef inline void map1_in_two_ranges(const Batch* batch, mask (*is_apart)(f64v) noexcept nogil,
+                                    f64v (*usual)(f64v) noexcept nogil,
+                                    f64v (*apart)(f64v) noexcept nogil) noexcept nogil:
+    # The values of one range are packed together, so that no vector pays for both formulas.
+    cdef Batch own = batch[0]
+    cdef double values[BATCH_VALUES + 8]
+    cdef double places[BATCH_VALUES + 8]
+    cdef int64_t i, count = 0
+    cdef f64v x
+    cdef unsigned chosen, some = 0, every = (1 << LANES) - 1
+    for i in range(own.count // LANES):
+        chosen = bits(is_apart(argument(&own, 0, i)))
+        some, every = some | chosen, every & chosen
+    if every == (1 << LANES) - 1:
+        map1(batch, apart)
+        return
+    map1(batch, usual)
+    if not some:
+        return
+    for i in range(own.count // LANES):
+        x = argument(&own, 0, i)
+        chosen = bits(is_apart(x))
+        store(values + count, compress(x, chosen))
+        store(places + count, compress(lane_numbers() + <double>(i * LANES), chosen))
+        count += count_bits(chosen)
+    store(values + count, splat(values[0]))
+    for i in range((count + LANES - 1) // LANES):
+        store(values + i * LANES, apart(load(values + i * LANES)))
+    for i in range(count):
+        own.out[<int64_t>places[i]] = values[i]
 
 
 cdef inline void map2(const Batch* batch, f64v (*function)(f64v, f64v) noexcept nogil) noexcept nogil:
