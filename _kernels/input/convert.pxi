@@ -4,6 +4,8 @@ from libc.math cimport NAN
 from libc.stdint cimport int8_t, int16_t, int32_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
+from statkern._kernels.simd.vector cimport prefetch
+
 cdef struct Half:
     uint16_t bits
 
@@ -87,6 +89,7 @@ cdef inline void convert_runs(const stored* _, Tile tile) noexcept nogil:
                 out[i] = read(<const stored*>source + i, pivots[i])
         else:
             for i in range(tile.length):
+                prefetch(source + (i + 128) * tile.stride)
                 out[i * tile.step] = read(<const stored*>(source + i * tile.stride),
                                           pivots[i * tile.pivot_step])
 
