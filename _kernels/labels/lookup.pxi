@@ -131,7 +131,8 @@ cdef inline void confirm_texts(const Lookup* table, const uint64_t* keys, const 
         prefetch(table.texts + codes[i])
     for i in range(count):
         prefetch(table.texts[codes[i]].start)
-        prefetch(table.texts[codes[i]].start + table.texts[codes[i]].length - 1)
+        # Code 0 has no text, and a null pointer takes no offset.
+        prefetch(<void*>(<size_t>table.texts[codes[i]].start + table.texts[codes[i]].length - 1))
     for i in range(count):
         if codes[i] and keys[i] >= LONG_TEXT and not same_long_text(texts[i], table.texts[codes[i]]):
             codes[i] = find_slot(table, keys[i], texts + i).code
