@@ -14,7 +14,7 @@ for package in "$root"/apt/archives/*.deb; do dpkg --extract "$package" "$root";
 # Meson asks this interpreter about the target. Cython's output suits any target, so it runs natively.
 cat > "$root/python" <<END
 #!/bin/sh
-if [ "\$1 \$2" = "-m cython" ]; then exec "$(command -v python)" "\$@"; fi
+case " \$* " in *" --cplus "*) exec "$(command -v python)" "\$@" ;; esac
 exec qemu-aarch64 -L "$root" -0 "$root/python" -E PYTHONHOME="$root/usr" "$root/usr/bin/python3" "\$@"
 END
 chmod +x "$root/python"
