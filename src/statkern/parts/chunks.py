@@ -4,6 +4,7 @@ import copy
 import functools
 import itertools
 import math
+import operator
 import sys
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable
@@ -169,16 +170,12 @@ def _chunk_lengths(collection: Any) -> tuple[int, ...]:
     return tuple(compute(*map(delayed(row_count), _chunks_of(collection))))
 
 
-def _apply(function: Callable[..., Summary], *arguments: object) -> Summary:
-    return function(*arguments)
-
-
 def _call(step: str, function: Any, *arguments: object) -> Any:
     from uuid import uuid4
 
     from dask import delayed
 
-    return delayed(_apply)(function, *arguments, dask_key_name=f"statkern-{step}-{uuid4().hex}")
+    return delayed(operator.call)(function, *arguments, dask_key_name=f"statkern-{step}-{uuid4().hex}")
 
 
 def _compute(tops: list[Any], leaves: list[Any], reporter: Reporter) -> Any:
