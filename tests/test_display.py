@@ -1,4 +1,5 @@
 from html.parser import HTMLParser
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -62,3 +63,16 @@ def test_moments_and_covariance_print_their_values():
     assert all("<b>" not in printed._repr_html_() for printed in (moments, covariance))
     assert repr(stk.Covariance()) == "Covariance: 0 rows"
     assert repr(stk.Moments()).startswith("Moments: 0 rows")
+
+
+def test_a_model_shows_its_parameters_and_fitted_attributes():
+    model = stk.GaussianNB(var_smoothing=0.5)
+    assert "GaussianNB(var_smoothing=0.5), not fitted" in model._repr_html_()
+    model.fit(pd.DataFrame({"<i>": [1.0, 2, 3, 5]}), ["<b>", "<b>", "<b>", "c"])
+    texts, parser = [], HTMLParser()
+    parser.handle_data = texts.append
+    parser.feed(model._repr_html_())
+    after = dict(pairwise(texts))
+    assert texts[0] == "GaussianNB(var_smoothing=0.5)"
+    assert (after["classes_"], after["feature_names_in_"]) == ("<b>, c", "<i>")
+    assert (after["class_prior_"], after["theta_"]) == ("0.75, 0.25", "<array of shape (2, 1)>")

@@ -9,6 +9,7 @@ import numpy as np
 MOST_ROWS = 60
 MOST_COLUMNS = 30
 _LONGEST_CELL = 40
+_LONGEST_PARAMETER = 100
 _LINE = 100
 _GAP = "..."
 
@@ -38,7 +39,7 @@ class Printable:
         return "\n\n".join(map(_as_text, self._sections()))
 
     def _repr_html_(self) -> str:
-        return "\n".join(map(_as_html, self._sections()))
+        return "\n".join(map(as_html, self._sections()))
 
 
 class ResultTable(Printable, dict[str, Any]):
@@ -79,6 +80,23 @@ def cell_text(value: Any, number_format: str | None = None) -> str:
         return f"{value:,}" if abs(int(value)) >= 10_000 else str(value)
     text = ", ".join(map(str, value)) if isinstance(value, tuple) else str(value)
     return _printable(text if len(text) <= _LONGEST_CELL else text[: _LONGEST_CELL - len(_GAP)] + _GAP)
+
+
+def brief(value: Any) -> str:
+    """A parameter on one short line."""
+    if getattr(value, "shape", None):
+        kind = "array" if isinstance(value, np.ndarray) else type(value).__name__
+        return f"<{kind} of shape {value.shape}>"
+    text = repr(value)
+    return text if len(text) <= _LONGEST_PARAMETER else f"{text[:_LONGEST_PARAMETER]}{_GAP}"
+
+
+def contents(value: Any) -> str:
+    """An attribute for one cell: a vector's values if they fit, and the shape of a larger array."""
+    if isinstance(value, list) or (isinstance(value, np.ndarray) and value.ndim == 1):
+        text = ", ".join(cell_text(item, ".4g") or repr(item) for item in value[:_LONGEST_CELL])
+        return text if len(text) <= _LONGEST_CELL else f"<{len(value):,} items>"
+    return cell_text(value) if np.isscalar(value) else brief(value)
 
 
 def _shown(count: int, most: int) -> list[int | None]:
@@ -128,7 +146,7 @@ def _as_text(section: Section) -> str:
     return "\n".join(filter(None, [_printable(section.title), "\n\n".join(tables)]))
 
 
-def _as_html(section: Section) -> str:
+def as_html(section: Section) -> str:
     from html import escape
 
     def text(cell: str) -> str:

@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from statkern.display import Section, as_html, brief, contents
 from statkern.estimator.errors import NoRowsError, NotFittedError, shared
 from statkern.estimator.lazy import ROW_METHODS, lazy_on_parts
 from statkern.estimator.routing import Routable
@@ -16,24 +17,12 @@ from statkern.estimator.sources import as_rows
 from statkern.input import Array, as_array, as_matrix, check_finite, column_names
 from statkern.input.tables import check_distinct_names, is_instance
 
-_LONGEST_PARAMETER = 100
-
 
 def _read_defaults(model: type) -> dict[str, object]:
     return {name: parameter.default for name, parameter in inspect.signature(model).parameters.items()}
 
 
 _defaults: Callable[[type], dict[str, object]] = cache(_read_defaults)
-
-
-def _brief(value: Any) -> str:
-    """A parameter on one short line."""
-    if getattr(value, "shape", None):
-        return (
-            f"<{'array' if isinstance(value, np.ndarray) else type(value).__name__} of shape {value.shape}>"
-        )
-    text = repr(value)
-    return text if len(text) <= _LONGEST_PARAMETER else f"{text[:_LONGEST_PARAMETER]}..."
 
 
 class Estimator(Routable):
@@ -74,9 +63,17 @@ class Estimator(Routable):
         changed = [
             f"{name}={text}"
             for name, value in self.get_params().items()
-            if (text := _brief(value)) != repr(defaults[name])
+            if (text := brief(value)) != repr(defaults[name])
         ]
         return f"{type(self).__name__}({', '.join(changed)})"
+
+    def _repr_html_(self) -> str:
+        """The call that made the model, over its fitted attributes."""
+        if not self.__sklearn_is_fitted__():
+            return as_html(Section(f"{self!r}, not fitted", {}))
+        names = [name for name in dir(self) if name[0] != "_" and name[-1] == "_" and hasattr(self, name)]
+        values = [contents(getattr(self, name)) for name in names]
+        return as_html(Section(repr(self), {"attribute": names, "value": values}))
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_compiled"}
