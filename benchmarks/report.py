@@ -55,19 +55,26 @@ def duration(seconds):
     return f"{seconds / size:.3g} {unit}" if seconds / size < 999 else f"{seconds / size:,.0f} {unit}"
 
 
-@functools.cache
-def limit(kind):
-    """Bytes or floating-point operations a second on all cores: the best of a plain scan, or of OpenBLAS."""
+def _rate(amount, *ways):
+    return amount / min(min(timeit.repeat(way, number=1, repeat=7)) for way in ways)
+
+
+def scan_rate(size):
+    """Bytes a second that all cores read from an array of `size` bytes, by OpenBLAS or by a plain scan."""
     from statkern.input import check_finite
 
+    values = np.ones(size // 8 + 1)
+    return _rate(values.nbytes, lambda: values @ values, lambda: check_finite(values, "values"))
+
+
+@functools.cache
+def limit(kind):
+    """The memory's bytes a second, or the floating-point operations a second of OpenBLAS's matrix product."""
     if kind == "bytes":
-        values = np.ones(100_000_000)
-        amount, ways = values.nbytes, [lambda: values @ values, lambda: check_finite(values, "values")]
-    else:
-        matrix = np.ones((3000, 3000), kind)
-        other, product = matrix.copy(), np.empty_like(matrix)
-        amount, ways = 2 * 3000**3, [lambda: np.matmul(matrix, other, product)]
-    return amount / min(min(timeit.repeat(way, number=1, repeat=7)) for way in ways)
+        return scan_rate(800_000_000)
+    matrix = np.ones((3000, 3000), kind)
+    other, product = matrix.copy(), np.empty_like(matrix)
+    return _rate(2 * 3000**3, lambda: np.matmul(matrix, other, product))
 
 
 def setup():

@@ -29,9 +29,8 @@ def print_ratios(cases):
     for result in sorted(results, key=lambda result: result.ratio):
         if options.all or result.verdict in VERDICTS[-2:]:
             times = f"{duration(result.ours)} against {result.peer}'s {duration(result.theirs)}"
-            print(
-                f"{result.ratio:7.2f}x  {result.name}, {result.size:,} {result.form}: {times} ({result.verdict})"
-            )
+            work = f"{result.name}, {result.size:,} {result.form}"
+            print(f"{result.ratio:7.2f}x  {work}: {times} ({result.verdict})")
     verdicts = Counter(result.verdict for result in results)
     print(", ".join(f"{verdicts[verdict]} {verdict}" for verdict in VERDICTS))
 

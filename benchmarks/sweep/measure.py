@@ -3,6 +3,7 @@
 import re
 import time
 import timeit
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,8 +12,8 @@ from benchmarks.sweep.inputs import FORMS, Inputs, NotThisForm, forget
 
 CALL_OVERHEAD = 5e-6
 LARGE = 1_000_000
-# At this share of the memory's read rate, for its input and output, a call cannot double its speed.
-NEAR_LIMIT = 0.6
+# The share of a plain scan's rate, over as many bytes as a call reads and writes, that counts as the limit.
+NEAR_LIMIT = 0.7
 PAUSE = 0.1
 
 
@@ -36,7 +37,7 @@ class Result(NamedTuple):
             return "slower"
         if self.size < LARGE or self.ratio >= 2 or self.ours < CALL_OVERHEAD:
             return "ahead" if self.ratio >= 1 else "within overhead"
-        at_limit = self.moved_bytes / self.ours >= NEAR_LIMIT * report.limit("bytes")
+        at_limit = self.moved_bytes / self.ours >= NEAR_LIMIT * _scan_rate(self.moved_bytes.bit_length())
         return "at the limit" if at_limit else "under 2x"
 
 
@@ -48,6 +49,12 @@ def best_time(call, repeat=2):
         return min(first, second)
     number = max(int(3e-4 / second), 1)
     return min(timeit.repeat(call, number=number, repeat=repeat)) / number
+
+
+@cache
+def _scan_rate(log_bytes):
+    """The rate from whichever cache or memory holds about 2 ** log_bytes bytes."""
+    return report.scan_rate(2**log_bytes * 3 // 4)
 
 
 def _prepared(case, form, size):
