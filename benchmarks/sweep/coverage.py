@@ -7,8 +7,8 @@ from importlib.util import find_spec
 import statkern as stk
 from benchmarks.sweep import CASES, EXEMPT
 
-# These serve scikit-learn's tools or describe an object, whatever its class.
-PLUMBING = ("get_", "set_", "show_config")
+# How the names begin of calls that compute nothing: they handle settings or files.
+PLUMBING = ("get_", "set_", "show_config", "save", "load")
 
 
 def topics():
