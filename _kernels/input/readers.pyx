@@ -1,14 +1,26 @@
 """Views of values that no strides describe: Arrow's columns, and a table turned or flattened."""
 
+cimport cython
+cimport numpy as cnp
+from cpython.bytes cimport PyBytes_FromStringAndSize
+from cpython.pycapsule cimport PyCapsule_GetPointer
 from libc.math cimport NAN, fabs, powl
-from libc.stdint cimport int32_t, int64_t, uint64_t
-from libc.string cimport memcpy
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.stdlib cimport free, realloc
+from libc.string cimport memcmp, memcpy, strchr, strcmp, strlen
 
 from statkern._kernels.input.loader cimport (
-    FLOAT64, Block, Matrix, Reader, View, address, block_of, load_block,
+    FLOAT64, Block, Matrix, Plane, Reader, View, address, block_of, load_block,
 )
 from statkern._kernels.input.pieces cimport WORD_ROWS, Piece, bit_at, null_bits, piece_at
+from statkern._kernels.runtime.memory cimport checked
 from statkern._kernels.simd.vector cimport lowest_bit
+
+import numpy as np
+
+from statkern._kernels.input.scan import first_outside
+
+cnp.import_array()
 
 cdef enum Storage:
     NUMBERS, BITS, DECIMALS, INDICES
@@ -116,9 +128,13 @@ cdef class PiecesView(View):
 
     def __init__(self, pieces, owners, str storage, View sample not None, int64_t width=0, int scale=0):
         self.owners = (pieces, owners)
-        self.column.pieces, self.column.count = <const Piece*>address(pieces), len(pieces) - 1
-        self.column.storage = <Storage><int>("numbers", "bits", "decimals", "indices").index(storage)
-        self.column.sample, self.column.width, self.column.unit = sample.matrix, width, powl(10, scale)
+        self.column.width, self.column.unit = width, powl(10, scale)
+        self.describe(<const Piece*>address(pieces), len(pieces) - 1,
+                      <Storage><int>("numbers", "bits", "decimals", "indices").index(storage), sample)
+
+    cdef void describe(self, const Piece* pieces, int64_t count, Storage storage, View sample) noexcept:
+        self.column.pieces, self.column.count = pieces, count
+        self.column.storage, self.column.sample = storage, sample.matrix
         self.matrix.rows, self.matrix.columns = self.column.pieces[self.column.count].first_row, 1
         self.matrix.by_columns = True
         self.matrix.reader = Reader(&self.column, load_column, NULL)
@@ -126,6 +142,20 @@ cdef class PiecesView(View):
             self.matrix.wide_integers = sample.matrix.wide_integers
             if sample.matrix.values.kind == FLOAT64:
                 self.matrix.reader.in_place = column_in_place
+        if storage == NUMBERS and count == 1 and pieces.data and not pieces.valid:
+            self.lie_plainly()
+
+    cdef void lie_plainly(self) noexcept:
+        """One complete piece has strides, with which kernels read it in place and fetch ahead."""
+        cdef Plane* values = &self.matrix.values
+        values[0] = self.column.sample.values
+        values.data = self.column.pieces.data + self.column.pieces.offset * values.rows.stride[0]
+        values.rows.extent[0] = self.matrix.rows
+        values.direct = <size_t>values.data % values.rows.stride[0] == 0
+        self.matrix.reader = Reader(NULL, NULL, NULL)
+
+
+include "arrow.pxi"
 
 
 cdef void load_flattened(const void* source, Block block, const double* pivots,

@@ -96,7 +96,9 @@ def test_wide_integers_stay_exact():
 DATA = {"a": [1, 2, None, 4, 5], "b": [0.5, None, 2.5, 3.5, 4.5], "c": [True, False, True, None, False]}
 PLAIN = np.array(list(DATA.values()), float).T
 TABLE = pa.table(DATA)
+CHUNKED = pa.concat_tables([TABLE[:2], TABLE[2:]])
 FRAMES = {
+    "chunks": lambda: CHUNKED,
     "Arrow": lambda: TABLE,
     "batch": lambda: TABLE.to_batches()[0],
     "struct": lambda: TABLE.to_struct_array(),
@@ -121,7 +123,7 @@ def test_every_frame_reads_as_the_plain_array(make):
 
 @pytest.mark.parametrize("row_axes", [0, 1, 2])
 def test_a_table_flattens_and_turns_as_an_array_does(row_axes):
-    columns = as_array(TABLE, "X")
+    columns = as_array(CHUNKED, "X")
     for ours, plain in [
         (columns, PLAIN),
         (np.moveaxis(columns, 1, 0), PLAIN.T),
@@ -138,11 +140,11 @@ KEYS = np.s_[
 
 @pytest.mark.parametrize("key", [*KEYS, ([0, 1], [1, 2]), np.s_[:, :0], np.s_[[4, 0], 1:]], ids=str)
 def test_a_table_is_indexed_as_an_array_is(key):
-    assert_array_equal(np.asarray(as_array(TABLE, "X")[key]), PLAIN[key], strict=True)
+    assert_array_equal(np.asarray(as_array(CHUNKED, "X")[key]), PLAIN[key], strict=True)
 
 
 def test_a_table_answers_what_else_is_asked_of_an_array():
-    columns = as_array(TABLE, "X")
+    columns = as_array(CHUNKED, "X")
     assert (columns.shape, columns.ndim, columns.size, columns.dtype) == ((5, 3), 2, 15, np.float64)
     assert_array_equal(2 * columns - 1, 2 * PLAIN - 1)
     assert_array_equal(columns.T[1:, 2], PLAIN.T[1:, 2])
@@ -211,8 +213,52 @@ def test_a_stream_is_read_no_further_than_asked():
 @pytest.mark.parametrize("kind", ["Float32", "Float64", "Int8", "UInt16", "Int32", "Int64", "UInt64"])
 @pytest.mark.parametrize("cells", [[3, 1, 2], [3, None, 2], [None, None]])
 def test_short_and_long_series_read_alike(kind, cells):
-    short, long = (as_array(pl.Series(cells * n, dtype=getattr(pl, kind)), "x") for n in (1, 5000))
+    short, long = (as_array(pl.Series(cells * n, dtype=getattr(pl, kind)), "x") for n in (1, 20_000))
     assert_array_equal(short, np.asarray(long)[: len(cells)], strict=True)
+
+
+@pytest.mark.parametrize("rows", [3, 2730, 2731, 10_922, 10_923])
+@pytest.mark.parametrize("make", [pa.table, pa.record_batch, pl.DataFrame, pd.DataFrame])
+def test_frames_read_alike_on_both_sides_of_the_longest_copy(make, rows):
+    whole = np.arange(rows + 2)
+    for start, dtypes in [(0, "f4 i1 u1"), (0, "i8 i4 u2"), (0, "f8 i8 ?"), (2**60, "i8 f8 u8")]:
+        columns = {name: (start + whole % 100).astype(name) for name in dtypes.split()}
+        frame, expected = make(columns)[2:], np.column_stack(list(columns.values()))[2:]
+        assert_array_equal(np.asarray(as_array(frame, "X")), expected, strict=True)
+        assert_array_equal(np.asarray(as_array(frame, "X")[1:, 1]), expected[1:, 1])
+        assert_array_equal(read(frame, pivot=start)[:, 0], whole[2:] % 100)
+
+
+def test_an_imported_column_is_read_only_and_outlives_its_container():
+    before = pa.total_allocated_bytes()
+    array = as_array(pc.add(pa.array(np.arange(50_000)), 1)[3:], "x")
+    view = view_of(as_array(pc.add(in_chunks(pa.array([1, None] * 50)), 1), "x"))
+    assert not array.flags.writeable
+    assert pa.total_allocated_bytes() - before >= array.nbytes
+    assert_array_equal(array, np.arange(4, 50_001))
+    del array, view
+    assert pa.total_allocated_bytes() <= before
+
+
+def test_numbers_that_stand_for_something_else_are_not_read_as_plain():
+    periods = pa.table(pd.DataFrame({"a": pd.period_range("2020", periods=2, freq="Y")}))
+    for value in (
+        periods,
+        periods["a"],
+        pl.Series([1, 2]).cast(pl.Date),
+        pl.Series(["a"], dtype=pl.Categorical),
+    ):
+        with pytest.raises(TypeError, match="must hold real numbers"):
+            as_array(value, "x")
+    for dtype in (pl.Object, pl.Int128):
+        series = pl.Series([1, 2], dtype=dtype)
+        assert stk.mean(series) == stk.mean(series.to_frame()) == 1.5
+
+
+def test_a_null_row_of_a_struct_is_missing_in_every_field():
+    rows = pa.array([{"a": 1, "b": 2}, None, {"a": 3, "b": 4}])
+    assert_array_equal(read(rows), [[1, 2], [np.nan, np.nan], [3, 4]])
+    assert_array_equal(read(rows[2:]), [[3, 4]])
 
 
 def test_a_null_does_not_round_the_wide_integers_of_a_short_series():

@@ -9,18 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from statkern._kernels.input.loader import View as View
-from statkern.input.columns import Columns
+from statkern.input.columns import Columns, ViewedColumns
+from statkern.input.containers import Scattered, short_cut_for
 from statkern.input.numeric import Numbers, arrow_dtype, is_masked_array, mask_of
-from statkern.input.tables import (
-    Column,
-    Table,
-    import_pyarrow,
-    is_arrow,
-    is_categorical,
-    shared_block,
-    short_series,
-    take_apart,
-)
+from statkern.input.tables import Column, Table, import_pyarrow, is_arrow, is_categorical, take_apart
 
 Array: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.float64]
@@ -36,18 +28,24 @@ def as_array(value: object, name: str) -> Array:
     """
     if type(value) is np.ndarray and value.dtype.kind in _REAL_KINDS:
         return value
+    kind: type = type(value)
+    if (short_cut := short_cut_for(kind)) and (found := short_cut(value)) is not None:
+        if isinstance(found, Scattered):
+            return cast(Array, ViewedColumns(*found, lambda: _parts_of(value, name)))
+        return found
     if isinstance(value, _NEVER_TABLES):
         return _from_array_like(value, name)
     if isinstance(value, Columns):
         return cast(Array, value)
-    if (copy := short_series(value)) is not None:
-        return cast(Array, copy)
-    if (block := shared_block(value)) is not None:
-        return cast(Array, block)
     parts = take_apart(value, name)
     if parts is None:
         return _from_array_like(value, name)
     return _from_table(parts, name) if isinstance(parts, Table) else _from_column(parts, name)
+
+
+def _parts_of(value: object, name: str) -> list[Numbers]:
+    parts = take_apart(value, name)
+    return [as_numbers(column, name) for column in (parts.columns if isinstance(parts, Table) else [parts])]
 
 
 def _from_table(table: Table, name: str) -> Array:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -44,9 +45,12 @@ class Columns(NDArrayOperatorsMixin):
             raise AttributeError(f"a table's columns have no attribute {name!r}")
         return getattr(np.asarray(self), name)
 
-    def kernel_view(self, row_axes: int = 1) -> View:
+    def _side_by_side(self) -> View:
         views = [part.view for part in self._parts]
-        view = views[0] if len(views) == 1 else View.of_columns(views)
+        return views[0] if len(views) == 1 else View.of_columns(views)
+
+    def kernel_view(self, row_axes: int = 1) -> View:
+        view = self._side_by_side()
         if self._turned:
             view = transposed(view)
         if row_axes != 1 and view.columns > 1:
@@ -56,14 +60,15 @@ class Columns(NDArrayOperatorsMixin):
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
             raise ValueError("a table's columns cannot become one array without a copy")
-        rows, width = len(self._parts[0].column), len(self._parts)
+        view = self._side_by_side()
+        rows, width = view.rows, view.columns
         array = np.empty((rows, width), self.dtype if dtype is None else dtype)
         if self.dtype.kind in "iu" and self.dtype.itemsize == 8:
             # On the way through float64 they would round.
             for index, part in enumerate(self._parts):
                 array[:, index] = np.asarray(part.column)
         else:
-            view, step = Columns(self._parts, 2).kernel_view(), max(_CELLS_AT_ONCE // width, 128)
+            step = max(_CELLS_AT_ONCE // width, 128)
             buffer = np.empty((min(step, rows), width))
             for first in range(0, rows, step):
                 read_block(view, buffer[: rows - first], first)
@@ -76,9 +81,12 @@ class Columns(NDArrayOperatorsMixin):
         arrays = [np.asarray(value) if isinstance(value, Columns) else value for value in inputs]
         return getattr(ufunc, method)(*arrays, **options)
 
+    def _arranged(self, ndim: int, turned: bool) -> "Columns":
+        return Columns(self._parts, ndim, turned)
+
     @property
     def T(self) -> "Columns":
-        return Columns(self._parts, self.ndim, self.ndim == 2 and not self._turned)
+        return self._arranged(self.ndim, self.ndim == 2 and not self._turned)
 
     def transpose(self, *axes: Any) -> "Columns":
         order = np.empty((1, 2)[: self.ndim]).transpose(*axes).shape
@@ -88,8 +96,8 @@ class Columns(NDArrayOperatorsMixin):
         wanted = np.broadcast_to(0, self.shape).reshape(*shape).shape
         if wanted == self.shape:
             return self
-        if len(self._parts) == 1 and wanted in ((self.size,), (self.size, 1)):
-            return Columns(self._parts, len(wanted))
+        if wanted in ((self.size,), (self.size, 1)) and self._side_by_side().columns == 1:
+            return self._arranged(len(wanted), False)
         return np.asarray(self).reshape(wanted)
 
     def ravel(self) -> "Columns | NDArray[Any]":
@@ -120,3 +128,26 @@ class Columns(NDArrayOperatorsMixin):
             return np.asarray(Columns([part.rows(row, row + 1) for part in parts], ndim))[0]
         positions = np.arange(len(self))[rows]
         return np.asarray(Columns([part.take(positions) for part in parts], ndim))
+
+
+class ViewedColumns(Columns):
+    """Columns whose view is at hand. The container is taken apart only if it is sliced."""
+
+    def __init__(
+        self, view: View, dtype: np.dtype[Any], ndim: int, find_parts: Callable[[], Sequence[Numbers]]
+    ) -> None:
+        self._view, self._find_parts, self._turned = view, find_parts, False
+        self.dtype, self.ndim = dtype, ndim
+        self.shape, self.size = (view.rows, view.columns)[:ndim], view.rows * view.columns
+
+    @cached_property
+    def _parts(self) -> Sequence[Numbers]:  # type: ignore[override]
+        return self._find_parts()
+
+    def _side_by_side(self) -> View:
+        return self._view
+
+    def _arranged(self, ndim: int, turned: bool) -> Columns:
+        other = ViewedColumns(self._view, self.dtype, ndim, lambda: self._parts)
+        other._turned, other.shape = turned, other.shape[:: -1 if turned else 1]
+        return other

@@ -7,7 +7,8 @@ array (perhaps masked), a pandas Categorical, or a pyarrow ChunkedArray.
 import sys
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from functools import lru_cache
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 
@@ -15,13 +16,6 @@ Column: TypeAlias = Any
 
 # Describing a chunk costs about as much as copying this many values.
 _SHORTEST_CHUNK = 512
-# The way through Arrow costs about as much as copying this many.
-_LONGEST_COPY = 8192
-_POLARS_NUMBERS = {
-    "Float32",
-    "Float64",
-    *(f"{sign}Int{8 << size}" for sign in ("", "U") for size in range(4)),
-}
 
 
 class Table:
@@ -62,10 +56,16 @@ def column_order(names: Sequence[Any], known: Sequence[Any], name: str) -> list[
     return [places[column] for column in known]
 
 
+@lru_cache(4096)
+def is_subclass(kind: type, package: str, classes: tuple[str, ...]) -> bool:
+    module = sys.modules.get(package)
+    return module is not None and issubclass(kind, tuple([getattr(module, name, ()) for name in classes]))
+
+
 def is_instance(value: object, package: str, *classes: str) -> bool:
     """Whether `value` is of one of a package's classes. A package that is not loaded stays so."""
-    module = sys.modules.get(package)
-    return module is not None and isinstance(value, tuple([getattr(module, name, ()) for name in classes]))
+    kind: type = type(value)
+    return is_subclass(kind, package, classes)
 
 
 def is_arrow(column: Column) -> bool:
@@ -90,7 +90,11 @@ def column_names(value: object) -> list[str] | None:
         names = value.names
     elif type(value) is dict:
         names = list(value)
-    elif type(value) is np.ndarray or is_instance(value, "polars", "LazyFrame"):
+    elif type(value) is np.ndarray or is_instance(value, "polars", "LazyFrame", "Series"):
+        return None
+    elif is_instance(value, "pandas", "DataFrame"):
+        names = cast(Any, value).columns.tolist()
+    elif is_instance(value, "pandas", "Series"):
         return None
     else:
         schema = getattr(value, "schema", None) if type(value).__module__.startswith("pyarrow") else None
@@ -130,34 +134,6 @@ def take_apart(value: Any, name: str) -> Table | Column | None:
         fields = [_from_arrow(field) for field in column.flatten()]
         return Table([field.name for field in column.type], fields, len(column))
     return column
-
-
-def shared_block(value: Any) -> Any:
-    """The one NumPy array that holds all of a pandas frame, or None."""
-    if not is_instance(value, "pandas", "DataFrame"):
-        return None
-    # Two conversions share memory only if neither is a copy.
-    head = value.iloc[:1]
-    row = head.to_numpy()
-    if row.dtype.kind in "fiub" and np.may_share_memory(row, head.to_numpy()):
-        block = value.to_numpy()
-        return block if block.dtype == row.dtype else None
-    return None
-
-
-def short_series(value: Any) -> Any:
-    """A short polars Series of numbers as a NumPy array with NaN for null, if that is exact; or None."""
-    if not is_instance(value, "polars", "Series") or len(value) > _LONGEST_COPY:
-        return None
-    kind = str(value.dtype)
-    if kind not in _POLARS_NUMBERS:
-        return None
-    array = value.to_numpy()
-    if array.dtype.kind != "f" or kind.startswith("Float"):
-        return array
-    # Integers with a null have become floats.
-    is_exact = not kind.endswith("64") or np.fmax.reduce(abs(array), initial=0) < 2.0**53
-    return array.astype(np.float64, copy=False) if is_exact else None
 
 
 def _from_pandas(column: Any) -> Column:

@@ -79,9 +79,13 @@ def _reduce(
     nan_policy: NanPolicy,
     keepdims: bool,
 ) -> Result:
+    x = as_array(value, "x")
+    if x is not value:
+        quick = read_quickly(x, statistic, axis, ddof, weights, weight_kind, nan_policy, keepdims)
+        if quick is not None:
+            return quick
     omit = check_nan_policy(nan_policy) == "omit"
     divisor = check_divisor(ddof, weight_kind)
-    x = as_array(value, "x")
     axes = _reduced_axes(axis, x.ndim)
     kept = [each for each in range(x.ndim) if each not in axes]
     if len(axes) > 1 and not kept and weights is None and not isinstance(x, np.ndarray):

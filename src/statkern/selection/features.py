@@ -9,11 +9,12 @@ from statkern.estimator.supervised import check_class_column
 from statkern.input import Array, as_array, as_matrix, check_finite, column_names, is_stream
 from statkern.input.arrays import as_numbers
 from statkern.input.columns import Columns
+from statkern.input.containers import shared_block
 from statkern.input.families import family_of_column
 from statkern.input.label_columns import as_columns
 from statkern.input.labels import Codes, encode_labels
 from statkern.input.numeric import Numbers
-from statkern.input.tables import Column, Table, is_categorical, shared_block, take_apart
+from statkern.input.tables import Column, Table, is_categorical, take_apart
 
 
 class Features(NamedTuple):
