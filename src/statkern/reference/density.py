@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 from itertools import product
 
-Point = Sequence[float]
+from statkern.reference.arithmetic import Point, log_normal, normalise_logs
 
 
 def histogram(x: Point, edges: Point, weights: Point | None = None) -> list[float]:
@@ -25,18 +25,6 @@ def linear_binning(rows: Sequence[Point], weights: Point, axes: Sequence[Point])
 
     weighted = list(zip(rows, weights, strict=True))
     return [math.fsum(weight * tent(row, node) for row, weight in weighted) for node in product(*axes)]
-
-
-def _log_normal_density(offset: Point, covariance: Sequence[Point]) -> float:
-    """The first coordinate's density, times that of the others given it."""
-    if not offset:
-        return 0.0
-    variance, others = covariance[0][0], range(1, len(offset))
-    slopes = [row[0] / variance for row in covariance]
-    rest = [offset[i] - slopes[i] * offset[0] for i in others]
-    left = [[covariance[i][j] - slopes[i] * covariance[0][j] for j in others] for i in others]
-    first = -(offset[0] ** 2 / variance + math.log(2 * math.pi * variance)) / 2
-    return first + _log_normal_density(rest, left)
 
 
 def _reflections(value: float, low: float, high: float, periods: int) -> list[float]:
@@ -59,7 +47,5 @@ def kde_logpdf(
     logs, total = [], math.fsum(weights)
     for row, weight in zip(rows, weights, strict=True):
         for image in product(*(_reflections(x, *pair, periods) for x, pair in zip(row, ends, strict=True))):
-            offset = [a - b for a, b in zip(point, image, strict=True)]
-            logs.append(math.log(weight / total) + _log_normal_density(offset, covariance))
-    peak = max(logs)
-    return peak + math.log(math.fsum(math.exp(term - peak) for term in logs))
+            logs.append(math.log(weight / total) + log_normal(point, image, covariance))
+    return normalise_logs(logs)[1]

@@ -3,71 +3,50 @@
 Nothing here avoids cancellation: enough digits are carried to absorb it. Points lie inside the support.
 """
 
-import functools
 import math
 from collections.abc import Callable, Sequence
-from decimal import MAX_EMAX, MIN_EMIN, Decimal, localcontext
-from typing import Any
+from decimal import Decimal
 
-from statkern.reference.special import _half_log_2pi, _log_beta, _log_gamma
+from statkern.reference.arithmetic import half_log_2pi, in_decimals, log_beta, log_choose, log_gamma
 
 Vector = Sequence[Decimal]
 
 
-def _exact(value: Any) -> Any:
-    return [_exact(item) for item in value] if hasattr(value, "__len__") else Decimal(float(value))
-
-
-def in_decimals(function: Callable[..., Decimal]) -> Callable[..., float]:
-    """Takes floats or nested sequences of them, works to 70 digits, and returns a float."""
-
-    @functools.wraps(function)
-    def rounded(*arguments: Any) -> float:
-        with localcontext(prec=70, Emax=MAX_EMAX, Emin=MIN_EMIN):
-            return float(function(*_exact(arguments)))
-
-    return rounded
-
-
-def _log_choose(n: Decimal, k: Decimal) -> Decimal:
-    return _log_gamma(n + 1) - _log_gamma(k + 1) - _log_gamma(n - k + 1)
-
-
 @in_decimals
 def normal_logpdf(x: Decimal, mu: Decimal, sigma: Decimal) -> Decimal:
-    return -(((x - mu) / sigma) ** 2) / 2 - sigma.ln() - _half_log_2pi()
+    return -(((x - mu) / sigma) ** 2) / 2 - sigma.ln() - half_log_2pi()
 
 
 @in_decimals
 def beta_logpdf(x: Decimal, a: Decimal, b: Decimal) -> Decimal:
-    return (a - 1) * x.ln() + (b - 1) * (1 - x).ln() - _log_beta(a, b)
+    return (a - 1) * x.ln() + (b - 1) * (1 - x).ln() - log_beta(a, b)
 
 
 @in_decimals
 def gamma_logpdf(x: Decimal, a: Decimal, rate: Decimal) -> Decimal:
-    return a * rate.ln() + (a - 1) * x.ln() - rate * x - _log_gamma(a)
+    return a * rate.ln() + (a - 1) * x.ln() - rate * x - log_gamma(a)
 
 
 @in_decimals
 def binomial_logpmf(k: Decimal, n: Decimal, p: Decimal) -> Decimal:
-    return _log_choose(n, k) + k * p.ln() + (n - k) * (1 - p).ln()
+    return log_choose(n, k) + k * p.ln() + (n - k) * (1 - p).ln()
 
 
 @in_decimals
 def beta_binomial_logpmf(k: Decimal, n: Decimal, a: Decimal, b: Decimal) -> Decimal:
-    return _log_choose(n, k) + _log_beta(a + k, b + n - k) - _log_beta(a, b)
+    return log_choose(n, k) + log_beta(a + k, b + n - k) - log_beta(a, b)
 
 
 @in_decimals
 def multinomial_logpmf(counts: Vector, p: Vector) -> Decimal:
-    terms = (k * (share / sum(p)).ln() - _log_gamma(k + 1) for k, share in zip(counts, p, strict=True))
-    return sum(terms, _log_gamma(sum(counts, Decimal(1))))
+    terms = (k * (share / sum(p)).ln() - log_gamma(k + 1) for k, share in zip(counts, p, strict=True))
+    return sum(terms, log_gamma(sum(counts, Decimal(1))))
 
 
 @in_decimals
 def dirichlet_logpdf(x: Vector, alpha: Vector) -> Decimal:
-    terms = ((a - 1) * (share / sum(x)).ln() - _log_gamma(a) for share, a in zip(x, alpha, strict=True))
-    return sum(terms, _log_gamma(sum(alpha, Decimal(0))))
+    terms = ((a - 1) * (share / sum(x)).ln() - log_gamma(a) for share, a in zip(x, alpha, strict=True))
+    return sum(terms, log_gamma(sum(alpha, Decimal(0))))
 
 
 @in_decimals
@@ -79,7 +58,7 @@ def multivariate_normal_logpdf(x: Vector, mean: Vector, cov: Sequence[Vector]) -
     )
     while rows:
         (variance, *first), *rest = rows
-        total -= (first[-1] ** 2 / variance + variance.ln()) / 2 + _half_log_2pi()
+        total -= (first[-1] ** 2 / variance + variance.ln()) / 2 + half_log_2pi()
         rows = [
             [cell - lead / variance * top for cell, top in zip(row, first, strict=True)]
             for lead, *row in rest

@@ -4,7 +4,7 @@ import math
 from decimal import Decimal
 from fractions import Fraction
 
-from statkern.reference.distributions import in_decimals
+from statkern.reference.arithmetic import in_decimals
 
 
 @in_decimals

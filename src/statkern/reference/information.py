@@ -2,11 +2,9 @@
 
 import math
 from collections.abc import Iterable
-from decimal import Context, Decimal
 from fractions import Fraction
 
-# Nearly equal float64 inputs cancel about 35 digits.
-_DIGITS = 60
+from statkern.reference.arithmetic import fraction_log
 
 
 def _normalise(weights: Iterable[float]) -> list[Fraction]:
@@ -15,18 +13,11 @@ def _normalise(weights: Iterable[float]) -> list[Fraction]:
     return [weight / total for weight in exact]
 
 
-def _log(x: Fraction) -> Fraction:
-    if abs(x - 1) < Fraction(1, 10**20):
-        return (x - 1) - (x - 1) ** 2 / 2 + (x - 1) ** 3 / 3
-    context = Context(_DIGITS)
-    return Fraction(context.ln(context.divide(Decimal(x.numerator), Decimal(x.denominator))))
-
-
 def _mean_log_ratio(p: list[Fraction], top: list[Fraction], bottom: list[Fraction]) -> float:
     terms = [(chance, a, b) for chance, a, b in zip(p, top, bottom, strict=True) if chance]
     if any(b == 0 for _, _, b in terms):
         return math.inf
-    return float(sum(chance * _log(a / b) for chance, a, b in terms))
+    return float(sum(chance * fraction_log(a / b) for chance, a, b in terms))
 
 
 def cross_entropy(p: list[float], q: list[float]) -> float:

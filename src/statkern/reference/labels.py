@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable
 from fractions import Fraction
 from typing import Any, TypeAlias
 
-from statkern.reference.information import _log
+from statkern.reference.arithmetic import fraction_log
 
 Weights: TypeAlias = Iterable[float] | None
 
@@ -35,12 +35,12 @@ def _shares(x: Iterable[Hashable], y: Iterable[Hashable], weights: Weights) -> l
 
 def mutual_information(x: Iterable[Hashable], y: Iterable[Hashable], weights: Weights = None) -> float:
     shares = _shares(x, y, weights)
-    return float(sum(p * _log(p / (p_x * p_y)) for p, p_x, p_y in shares)) if shares else math.nan
+    return float(sum(p * fraction_log(p / (p_x * p_y)) for p, p_x, p_y in shares)) if shares else math.nan
 
 
 def conditional_entropy(x: Iterable[Hashable], given: Iterable[Hashable], weights: Weights = None) -> float:
     shares = _shares(x, given, weights)
-    return float(sum(p * _log(p_given / p) for p, _, p_given in shares)) if shares else math.nan
+    return float(sum(p * fraction_log(p_given / p) for p, _, p_given in shares)) if shares else math.nan
 
 
 def label_entropy(x: Iterable[Hashable], weights: Weights = None) -> float:

@@ -3,10 +3,9 @@
 import math
 from collections.abc import Sequence
 from fractions import Fraction
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
-Point: TypeAlias = Sequence[float]
-Matrix: TypeAlias = Sequence[Sequence[float]]
+from statkern.reference.arithmetic import Matrix, Point, log_normal, normalise_logs
 
 
 class Component(NamedTuple):
@@ -15,30 +14,9 @@ class Component(NamedTuple):
     covariance: Matrix
 
 
-def log_normal(row: Point, mean: Point, covariance: Matrix) -> float:
-    """The log density, by Gaussian elimination: each column given those before it is a normal of its own."""
-    rest = [list(line) for line in covariance]
-    gaps = [x - centre for x, centre in zip(row, mean, strict=True)]
-    terms = []
-    for i, line in enumerate(rest):
-        terms.append(gaps[i] ** 2 / line[i] + math.log(2 * math.pi * line[i]))
-        for j in range(i + 1, len(rest)):
-            slope = line[j] / line[i]
-            gaps[j] -= slope * gaps[i]
-            rest[j] = [value - slope * above for value, above in zip(rest[j], line, strict=True)]
-    return -math.fsum(terms) / 2
-
-
-def _normalise(logs: Sequence[float]) -> tuple[list[float], float]:
-    top = max(logs)
-    shares = [math.exp(log - top) for log in logs]
-    total = math.fsum(shares)
-    return [share / total for share in shares], top + math.log(total)
-
-
 def posterior(row: Point, components: Sequence[Component]) -> tuple[list[float], float]:
     """Each component's responsibility for the row, and the mixture's log density there."""
-    return _normalise([math.log(c.weight) + log_normal(row, c.mean, c.covariance) for c in components])
+    return normalise_logs([math.log(c.weight) + log_normal(row, c.mean, c.covariance) for c in components])
 
 
 def soft_responsibilities(row: Point, centres: Matrix, beta: float) -> list[float]:
@@ -47,7 +25,7 @@ def soft_responsibilities(row: Point, centres: Matrix, beta: float) -> list[floa
         sum((Fraction(x) - Fraction(c)) ** 2 for x, c in zip(row, centre, strict=True)) / Fraction(2)
         for centre in centres
     ]
-    return _normalise([-beta * float(half - min(halves)) for half in halves])[0]
+    return normalise_logs([-beta * float(half - min(halves)) for half in halves])[0]
 
 
 def _mean(rows: Matrix, masses: Point) -> list[Fraction]:

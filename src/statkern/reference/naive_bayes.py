@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
 
+from statkern.reference.arithmetic import normalise_logs
+
 # The present values of a column, each with its weight.
 Sample = list[tuple[Any, Fraction]]
 
@@ -88,5 +90,4 @@ def joint_log_probabilities(
 
 def probabilities(scores: Sequence[float]) -> list[float]:
     """Joint log probabilities, normalised over the classes."""
-    shares = [math.exp(score - max(scores)) for score in scores]
-    return [share / math.fsum(shares) for share in shares]
+    return normalise_logs(scores)[0]

@@ -4,65 +4,24 @@ Nothing here avoids cancellation: enough digits are carried to absorb it. Argume
 Stirling's series is cut at about 1e-52, so a tail found by subtraction needs shapes above 1e-30.
 """
 
-import functools
 import math
 import struct
 from collections.abc import Callable, Iterable, Iterator
-from decimal import MAX_EMAX, MIN_EMIN, Decimal, getcontext, localcontext
-from fractions import Fraction
+from decimal import Decimal, getcontext
 from itertools import count
 
-_HALF = Decimal("0.5")
+from statkern.reference.arithmetic import HALF, even_bernoulli, in_decimals, log_beta, log_choose, log_gamma
 
 
 def _in_decimals(function: Callable[..., Decimal]) -> Callable[..., float]:
-    """Takes and returns floats. Very large and very small arguments get more digits."""
-
-    @functools.wraps(function)
-    def rounded(*arguments: float) -> float:
-        exact = [Decimal(float(argument)) for argument in arguments]
-        digits = 45 + max(abs(argument.adjusted()) for argument in exact[:2])
-        with localcontext(prec=digits, Emax=MAX_EMAX, Emin=MIN_EMIN):
-            return float(function(*exact))
-
-    return rounded
-
-
-@functools.cache
-def _bernoulli(n: int) -> Fraction:
-    return -sum(math.comb(n + 1, k) * _bernoulli(k) for k in range(n)) / Fraction(n + 1) if n else Fraction(1)
-
-
-def _even_bernoulli() -> Iterator[tuple[int, Decimal]]:
-    return ((n, Decimal(_bernoulli(n).numerator) / _bernoulli(n).denominator) for n in range(2, 42, 2))
-
-
-def _log_gamma_less_constant(x: Decimal) -> Decimal:
-    product = Decimal(1)
-    while x < 50:
-        product, x = product * x, x + 1
-    series = sum(number / (n * (n - 1) * x ** (n - 1)) for n, number in _even_bernoulli())
-    return (x - _HALF) * x.ln() - x + series - abs(product).ln()
-
-
-@functools.cache
-def _half_log_2pi() -> Decimal:
-    with localcontext(prec=400):
-        return -_log_gamma_less_constant(Decimal(1))
-
-
-def _log_gamma(x: Decimal) -> Decimal:
-    return Decimal(0) if x in (1, 2) else _log_gamma_less_constant(x) + _half_log_2pi()
-
-
-def _log_beta(a: Decimal, b: Decimal) -> Decimal:
-    return _log_gamma(a) + _log_gamma(b) - _log_gamma(a + b)
+    """Very large and very small arguments get more digits."""
+    return in_decimals(function, lambda *exact: 45 + max(abs(number.adjusted()) for number in exact[:2]))
 
 
 @_in_decimals
 def gammaln(x: Decimal) -> Decimal:
     """log |Gamma(x)|, by the recurrence and Stirling's series."""
-    return _log_gamma(x)
+    return log_gamma(x)
 
 
 @_in_decimals
@@ -71,19 +30,19 @@ def digamma(x: Decimal) -> Decimal:
     steps = Decimal(0)
     while x < 50:
         steps, x = steps + 1 / x, x + 1
-    return x.ln() - _HALF / x - sum(number / (n * x**n) for n, number in _even_bernoulli()) - steps
+    return x.ln() - HALF / x - sum(number / (n * x**n) for n, number in even_bernoulli()) - steps
 
 
 @_in_decimals
 def betaln(a: Decimal, b: Decimal) -> Decimal:
     """log |Gamma(a) Gamma(b) / Gamma(a + b)|."""
-    return _log_beta(a, b)
+    return log_beta(a, b)
 
 
 @_in_decimals
 def log_binom(n: Decimal, k: Decimal) -> Decimal:
     """log(n! / (k! (n - k)!))."""
-    return _log_gamma(n + 1) - _log_gamma(k + 1) - _log_gamma(n - k + 1)
+    return log_choose(n, k)
 
 
 def _continued_fraction(first: Decimal, terms: Iterable[tuple[Decimal, Decimal]]) -> Decimal:
@@ -113,13 +72,13 @@ def _beta_tails(a: Decimal, b: Decimal, x: Decimal, y: Decimal) -> tuple[Decimal
             yield -(a + m) * (a + b + m) * x / ((a + 2 * m) * (a + 2 * m + 1)), Decimal(1)
             yield (m + 1) * (b - m - 1) * x / ((a + 2 * m + 1) * (a + 2 * m + 2)), Decimal(1)
 
-    power = a * x.ln() + b * y.ln() - _log_beta(a, b)
+    power = a * x.ln() + b * y.ln() - log_beta(a, b)
     return _with_complement(power - (a * _continued_fraction(Decimal(1), terms())).ln())
 
 
 def _gamma_tails(a: Decimal, x: Decimal) -> tuple[Decimal, Decimal]:
     """The logarithms of the lower and upper tails (DLMF 8.9.1, 8.9.2)."""
-    power = a * x.ln() - x - _log_gamma(a)
+    power = a * x.ln() - x - log_gamma(a)
     if x > a + 1:
         fraction = _continued_fraction(x - a + 1, ((m * (a - m), x - a + 2 * m + 1) for m in count(1)))
         return _with_complement(power - fraction.ln())[::-1]
@@ -128,7 +87,7 @@ def _gamma_tails(a: Decimal, x: Decimal) -> tuple[Decimal, Decimal]:
 
 
 def _normal_tails(x: Decimal) -> tuple[Decimal, Decimal]:
-    outer_first = _with_complement(_HALF.ln() + (_gamma_tails(_HALF, x * x / 2)[1] if x else 0))
+    outer_first = _with_complement(HALF.ln() + (_gamma_tails(HALF, x * x / 2)[1] if x else 0))
     return outer_first if x < 0 else outer_first[::-1]
 
 
@@ -162,5 +121,5 @@ gammainccinv = _in_decimals(lambda a, q: _bisect(lambda x: _gamma_tails(a, x)[1]
 ndtr = _in_decimals(lambda x: _normal_tails(x)[0].exp())
 log_ndtr = _in_decimals(lambda x: _normal_tails(x)[0])
 ndtri = _in_decimals(
-    lambda p: _bisect(lambda z: _normal_tails(z)[1] <= min(p, 1 - p).ln(), 40.0).copy_sign(p - _HALF)
+    lambda p: _bisect(lambda z: _normal_tails(z)[1] <= min(p, 1 - p).ln(), 40.0).copy_sign(p - HALF)
 )
