@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     from statkern.decomposition import *
     from statkern.density import *
     from statkern.distributions import *
+    from statkern.errors import *
     from statkern.estimation import *
-    from statkern.estimator import *
     from statkern.groups import *
     from statkern.information import *
     from statkern.labels import *
@@ -48,12 +48,12 @@ _NAMES = {
         Bernoulli Beta BetaBinomial Binomial Dirichlet Discrete Gamma Multinomial MultivariateNormal
         Normal
     """,
+    "errors": "ConvergenceWarning NotFittedError",
     "estimation": """
         Interval TestResult binomial_test corr_test hoeffding_bound hoeffding_epsilon
         hoeffding_sample_size mean_interval odds_ratio proportion_interval proportions_sample_size
         proportions_test t_test z_test
     """,
-    "estimator": "ConvergenceWarning NotFittedError",
     "groups": "GroupedMoments",
     "information": "cross_entropy entropy js_divergence kl_divergence",
     "labels": "Contingency Counts conditional_entropy label_entropy mutual_information",

@@ -11,7 +11,7 @@ from statkern._kernels.cluster.direct import all_distances, distances_one, label
 from statkern.cluster import seeding
 from statkern.cluster.lloyd import Lloyd, Run, rounded
 from statkern.cluster.passes import measure_inertia, nearest_labels, take_census, weight_scale
-from statkern.estimator.errors import ConvergenceWarning, warn
+from statkern.errors import ConvergenceWarning, warn
 from statkern.estimator.roles import Clusterer, Transformer
 from statkern.estimator.sources import Part, Source, as_source
 from statkern.input import (

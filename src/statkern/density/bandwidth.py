@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from statkern._kernels.density.binning import spread
-from statkern.estimator.errors import warn
+from statkern.errors import warn
 from statkern.input import Array, Floats, view_of
 from statkern.moments import corr, std
 

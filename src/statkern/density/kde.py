@@ -10,7 +10,7 @@ from statkern.accumulator import state_array
 from statkern.density.bandwidth import RULES, WeightKind, kernel_by_rule
 from statkern.density.estimate import Estimate
 from statkern.density.gridded import grid_density, grid_points
-from statkern.estimator.errors import NotFittedError, shared
+from statkern.errors import NotFittedError, shared
 from statkern.input import (
     Array,
     Floats,

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from statkern.display import Section, as_html, brief, contents
-from statkern.estimator.errors import NoRowsError, NotFittedError, shared
+from statkern.errors import NoRowsError, NotFittedError, shared
 from statkern.estimator.lazy import ROW_METHODS, lazy_on_parts
 from statkern.estimator.routing import Routable
 from statkern.estimator.sources import as_rows

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
-from statkern.estimator.errors import NoRowsError
+from statkern.errors import NoRowsError
 from statkern.input import Array, as_matrix, as_weights, check_finite, column_names, is_stream, match_columns
 from statkern.input.label_columns import as_columns
 from statkern.parts.dispatch import comes_in_parts, parts_of

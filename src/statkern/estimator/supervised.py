@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from statkern.errors import DataConversionWarning, warn
 from statkern.estimator.base import Estimator
-from statkern.estimator.errors import DataConversionWarning, warn
 from statkern.estimator.scoring import summed_scores
 from statkern.input import Array, Floats, as_floats, check_finite
 from statkern.input.label_columns import as_columns

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from statkern._kernels.mixture.expectation import Scorer
+from statkern.errors import ConvergenceWarning, warn
 from statkern.estimator.base import Estimator
-from statkern.estimator.errors import ConvergenceWarning, warn
 from statkern.input import Array, Floats, check_finite, view_of
 from statkern.mixture.densities import LABELS, RESPONSIBILITIES
 

@@ -1,4 +1,4 @@
-"""The file: NumPy's .npz, holding a JSON header and numbered arrays. docs/saving.md describes it."""
+"""The file: NumPy's .npz, holding a JSON header and numbered arrays. docs/storage.md describes it."""
 
 import hashlib
 import json

@@ -1,7 +1,7 @@
 import pytest
 from sklearn import exceptions
 
-from statkern.estimator.errors import ConvergenceWarning, warn
+from statkern.errors import ConvergenceWarning, warn
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,8 @@ import warnings
 from functools import cache
 from typing import Any, TypeVar
 
+__all__ = ["ConvergenceWarning", "NotFittedError"]
+
 _Raised = TypeVar("_Raised", bound=Exception)
 
 
