@@ -27,6 +27,7 @@ cnp.import_array()
 include "reading.pxi"
 include "counting.pxi"
 include "scoring.pxi"
+include "remote.pxi"
 
 cdef enum:
     STACK_VALUES = 1024

@@ -94,7 +94,7 @@ cdef void to_logarithms(const double* scores, int64_t step, int64_t rows, int64_
 
 cdef bint answer_rows(const Model* model, Answer answer, double* scores, int64_t rows,
                       void* results) noexcept nogil:
-    """False if the answer is not defined, because a row has likelihood 0 in every class."""
+    """False if the answer is not defined, because a row has likelihood 0 in every class, or is in doubt."""
     cdef int64_t classes = model.classes, step = model.step, i
     cdef double* out = <double*>results
     cdef double tops[TALLEST]
@@ -111,7 +111,8 @@ cdef bint answer_rows(const Model* model, Answer answer, double* scores, int64_t
     else:
         to_probabilities(scores, step, rows, classes, out, tops, totals)
     for i in range(rows):
-        if not tops[i] > -INFINITY:
+        if not tops[i] > -<double>REMOTE and (not tops[i] > -INFINITY
+                                              or is_in_doubt(model, scores + i * step, tops[i])):
             return False
     if answer == BEST:
         for i in range(rows):
@@ -121,8 +122,9 @@ cdef bint answer_rows(const Model* model, Answer answer, double* scores, int64_t
     return True
 
 
-cdef bint score_dense(const Scoring* job, int64_t row, int64_t rows, double* buffer,
+cdef bint score_dense(const Scoring* job, int64_t row, int64_t rows, int64_t base, double* buffer,
                       double* scores) noexcept nogil:
+    """`base` is -1, or for one row the class that its Gaussian terms are set against."""
     cdef const Group* group
     cdef Block block
     cdef Cells cells
@@ -135,7 +137,10 @@ cdef bint score_dense(const Scoring* job, int64_t row, int64_t rows, double* buf
                              min(job.width, group.columns - cells.first_column))
             if not read_cells(job.matrix, block, &group.rule, job.matrix.by_columns, buffer, &cells):
                 return False
-            add_group(group, &cells, scores, job.model.step)
+            if g == 0 and base >= 0:
+                add_against(job.model, &cells, base, scores)
+            else:
+                add_group(group, &cells, scores, job.model.step)
             cells.first_column += job.width
     return True
 
@@ -188,7 +193,8 @@ cdef void score_rows(void* context, int64_t task, void* memory) noexcept nogil:
     cdef const Model* model = job.model
     cdef ScoreScratch* scratch = <ScoreScratch*>memory
     cdef double* scores = <double*>(<char*>memory + round_up(sizeof(ScoreScratch), 64))
-    cdef int64_t row = task * job.task_rows, stop = min(row + job.task_rows, job.rows), rows
+    cdef int64_t row = task * job.task_rows, stop = min(row + job.task_rows, job.rows), rows, i
+    cdef char* out
     cdef int64_t row_bytes = 8 if job.answer == BEST else 8 * model.classes
     cdef uint8_t* seen = NULL
     cdef bint fine = True
@@ -196,10 +202,14 @@ cdef void score_rows(void* context, int64_t task, void* memory) noexcept nogil:
         rows = min(job.height, stop - row)
         start_scores(model, scores, rows)
         if job.matrix:
-            fine = score_dense(job, row, rows, scratch.cells, scores)
+            fine = score_dense(job, row, rows, -1, scratch.cells, scores)
         else:
             fine = score_sparse(job, row, rows, &scratch.entries, &seen, scores)
-        fine = fine and answer_rows(model, job.answer, scores, rows, <char*>job.out + row * row_bytes)
+        out = <char*>job.out + row * row_bytes
+        if fine and not answer_rows(model, job.answer, scores, rows, out):
+            for i in range(rows):
+                fine = fine and rescore_remote(job, row + i, scratch.cells, scores + i * model.step)
+            fine = fine and answer_rows(model, job.answer, scores, rows, out)
         row += rows
     free(seen)
     if not fine:

@@ -44,6 +44,42 @@ def test_a_constant_column_does_not_swamp_the_others(make):
     np.testing.assert_allclose(model.predict_proba(np.c_[X, np.full(50, 1e9)]), expected, rtol=1e-14)
 
 
+@gaussian_models
+@pytest.mark.parametrize("far", [3e3, 1e9, 1e17, 1e30, 1e150])
+def test_a_remote_row_goes_to_the_nearer_class(make, far):
+    model = make(var_smoothing=0).fit([[-1], [1], [0], [2], [1], [3]], [0, 0, 1, 1, 2, 2])
+    rows = np.tile([[far], [0.9], [-far]], (200, 1))
+    assert model.predict(rows).tolist() == [2, 1, 0] * 200
+    assert [model.predict_one(row) for row in rows[:3]] == [2, 1, 0]
+    np.testing.assert_allclose(model.predict_log_proba(rows)[0], [2 - 2 * far, 1.5 - far, 0], rtol=1e-12)
+    np.testing.assert_array_equal(model.predict_proba(rows)[0], [0, 0, 1])
+
+
+@gaussian_models
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("columns", [2, 40, 1100])
+def test_a_remote_value_leaves_the_other_columns_their_say(make, columns, order):
+    """Classes 1 and 2 are alike in the last column, and class 0 is far behind both."""
+    X, y = np.random.default_rng(0).normal(size=(24, columns)), np.arange(24) // 8
+    X[:, -1] = np.tile([-1, 1], 12) + (y > 0)
+    rows = np.array(X[8:] / 4, order=order)
+    rows[:, -1] = 1e20
+    expected = make(priors=[0, 0.5, 0.5]).fit(X[:, :-1], y).predict_proba(rows[:, :-1])
+    model = make().fit(X, y)
+    np.testing.assert_allclose(model.predict_proba(rows), expected, rtol=1e-10)
+    np.testing.assert_array_equal(model.predict_proba_one(rows[3]), model.predict_proba(rows)[3])
+
+
+def test_a_remote_row_keeps_its_gaps_labels_and_vetoes():
+    X = {"far": [-1, 1] * 3, "gap": [1, 2, 3, 5, 8, 9], "label": list("aaabbb"), "u": [1, 1, 1, 1, 0, 0]}
+    kinds, y = {"u": "multinomial", "v": "multinomial"}, [0, 0, 1, 1, 2, 2]
+    model = stk.NaiveBayes(kinds, alpha=0).fit(X | {"v": [1, 2, 3, 4, 5, 6]}, y)
+    for gap in (None, 2.5):
+        row = {"gap": gap, "label": "a", "u": 1, "v": 1}
+        expected = model.predict_proba_one(row)
+        np.testing.assert_allclose(model.predict_proba_one(row | {"far": 1e40}), expected, rtol=1e-14)
+
+
 def test_without_smoothing_a_constant_class_gets_the_limit():
     model = stk.GaussianNB(var_smoothing=0).fit([[1], [1], [0], [4]], [0, 0, 1, 1])
     np.testing.assert_allclose(model.predict_proba([[1], [1.001]]), [[1, 0], [0, 1]], atol=1e-40)
