@@ -6,15 +6,6 @@ cdef enum:
     CHUNK_BYTES = 1 << 18
     COPY_SLOTS = 256
 
-# A block of queries and a range of rows. `pending` lists the slots of the queries that are still open.
-cdef struct Shard:
-    Search* search
-    int64_t first_query, first_row, rows
-    Best* bests
-    int64_t* pending
-    int64_t pending_count
-    Precision precision
-
 cdef struct Screen:
     float sums[6][CHUNK_ROWS]
     int32_t passed[6][CHUNK_VECTORS]  # for each vector of sums, the bits of the lanes that survive
@@ -39,6 +30,7 @@ cdef struct Filter:
     char* chunk      # panels coded on the way, unless the index has them
     Copies* copies
     double* copied   # the point of each of its slots
+    double* members  # the points of one panel of a crowd
 
 
 cdef inline void* carve(char* memory, int64_t* used, int64_t size) noexcept nogil:
@@ -68,7 +60,9 @@ cdef int64_t lay_out(Filter* f, Shard* shard, char* memory) noexcept nogil:
     f.codes = <char*>carve(memory, &used, slots * f.row_bytes)
     f.spare = <double*>carve(memory, &used, packing_bytes(columns))
     f.lists = <char*>carve(memory, &used, shard.pending_count * 12 * f.capacity)
-    if f.precision != BYTES or not shard.search.index.panels:
+    if shard.members:
+        f.members = <double*>carve(memory, &used, PANEL_ROWS * columns * 8)
+    if f.precision != BYTES or shard.members or not shard.search.index.panels:
         f.chunk = <char*>carve(memory, &used, f.chunk_rows // PANEL_ROWS * f.panel_bytes)
     if f.precision == DOUBLES:
         f.copies = <Copies*>carve(memory, &used, sizeof(Copies))
@@ -184,8 +178,7 @@ cdef bint still_pays(const Filter* f, int64_t query, int64_t rows_seen, bint las
     if f.precision != DOUBLES and doubtful > 3 * k + 448 + rows_seen * (2 + columns) // (800 + 8 * columns):
         return False
     if last or shortlist.count > f.longest_list:
-        settle(shard.search, shard.first_query + shortlist.slot, shard.first_row, shortlist,
-               shard.bests + shortlist.slot, f.spare)
+        settle(shard, shortlist, f.spare)
     shortlist.trim_at = shortlist.count + max(shortlist.count // 2, k, 24)
     return True
 
@@ -197,8 +190,7 @@ cdef void drop_surplus_copies(const Filter* f, Panel panel, int64_t first, int64
     cdef const uint64_t* words
     cdef uint64_t digest
     for i in range(count):
-        words = <const uint64_t*>load_points(&index.space, index.rows, f.shard.first_row + first + i, 1,
-                                             f.spare)
+        words = <const uint64_t*>load_points(&index.space, index.rows, row_of(f.shard, first + i), 1, f.spare)
         digest = 0
         for j in range(columns):
             digest += (words[j] ^ words[j] >> 41) * <uint64_t>((2 * j + 1) * (j * j + j + 1))
@@ -212,15 +204,29 @@ cdef void drop_surplus_copies(const Filter* f, Panel panel, int64_t first, int64
             f.copies.count[slot], f.copies.since[slot] = 1, first + i
 
 
+cdef void pack_members(const Filter* f, int64_t first, int64_t count, char* panel) noexcept nogil:
+    cdef const Shard* shard = f.shard
+    cdef int64_t columns = shard.space.columns, i
+    for i in range(count):
+        prefetch_row(shard.search.index.rows, row_of(shard, min(first + i + 6, shard.rows - 1)))
+        memcpy(f.members + i * columns,
+               load_points(shard.space, shard.search.index.rows, row_of(shard, first + i), 1, f.spare),
+               8 * columns)
+    pack_panel(shard.space, f.precision, f.members, count, panel, f.spare)
+
+
 cdef const char* chunk_at(const Filter* f, int64_t first, int64_t rows) noexcept nogil:
     cdef const Index* index = f.shard.search.index
     cdef int64_t p, row, count
-    if f.precision == BYTES and index.panels:
+    if f.precision == BYTES and index.panels and not f.shard.members:
         return index.panels + (f.shard.first_row + first) // PANEL_ROWS * f.panel_bytes
     for p in range(ceil_div(rows, PANEL_ROWS)):
         row, count = first + p * PANEL_ROWS, min(rows - p * PANEL_ROWS, <int64_t>PANEL_ROWS)
-        pack_rows(&index.space, f.precision, index.rows, f.shard.first_row + row, count,
-                  f.chunk + p * f.panel_bytes, f.spare)
+        if f.shard.members:
+            pack_members(f, row, count, f.chunk + p * f.panel_bytes)
+        else:
+            pack_rows(&index.space, f.precision, index.rows, f.shard.first_row + row, count,
+                      f.chunk + p * f.panel_bytes, f.spare)
         # Scaling down may make unequal rows look equal, but only within sums that are measured again.
         if f.precision == DOUBLES and f.shard.search.k:
             drop_surplus_copies(f, panel_at(f.chunk + p * f.panel_bytes), row, count)
@@ -229,7 +235,7 @@ cdef const char* chunk_at(const Filter* f, int64_t first, int64_t rows) noexcept
 
 cdef void open_lists(const Filter* f) noexcept nogil:
     cdef Shard* shard = f.shard
-    cdef const Space* space = &shard.search.index.space
+    cdef const Space* space = shard.space
     cdef int64_t slots = round_up(shard.pending_count, TILE_ROWS), q, slot
     cdef float* memory
     memset(f.coded, 0, slots * sizeof(Code))
@@ -254,14 +260,11 @@ cdef void run_filter(void* context, int64_t _, void* scratch) noexcept nogil:
     lay_out(&f, shard, <char*>scratch)
     open_lists(&f)
     cdef int64_t active = shard.pending_count, chunks = ceil_div(shard.rows, f.chunk_rows), seen = 0, c
-    cdef int64_t first, rows, panels, q, group, i, stride = 1, number = 0, slot
+    cdef int64_t first, rows, panels, q, group, i, number = 0, slot
+    # Only the search for copies needs row order.
+    cdef int64_t stride = 1 if f.precision == DOUBLES else golden_stride(chunks)
     cdef const char* chunk
     cdef bint any_left
-    # Golden-ratio strides make sorted rows look shuffled. Only the search for copies needs row order.
-    if f.precision != DOUBLES:
-        stride = <int64_t>(0.618 * chunks) + 1
-        while gcd(stride, chunks) > 1:
-            stride += 1
     shard.pending_count = 0
     for c in range(chunks):
         first, number = number * f.chunk_rows, (number + stride) % chunks

@@ -49,13 +49,13 @@ cdef void scan_directly(void* context, int64_t _, void* scratch) noexcept nogil:
     cdef Search* search = shard.search
     cdef const Space* space = &search.index.space
     cdef int64_t columns = space.columns, height = ceil_div(DIRECT_VALUES, columns), work = 0
-    cdef int64_t row = shard.first_row, stop = row + shard.rows, count, q
+    cdef int64_t place = 0, row, count, q
     cdef const double* points
     cdef const double* point
     cdef Best* best
     cdef double all_sums = 0
-    while row < stop:
-        count = min(height, stop - row)
+    while place < shard.rows:
+        row, count = row_of(shard, place), 1 if shard.members else min(height, shard.rows - place)
         points = load_points(space, search.index.rows, row, count, <double*>scratch + columns)
         for q in range(shard.pending_count):
             point = load_points(space, search.queries, shard.first_query + shard.pending[q], 1,
@@ -65,7 +65,7 @@ cdef void scan_directly(void* context, int64_t _, void* scratch) noexcept nogil:
                 all_sums += offer_rows(MANHATTAN, point, points, row, count, columns, best)
             else:
                 all_sums += offer_rows(EUCLIDEAN, point, points, row, count, columns, best)
-        row, work = row + count, work + shard.pending_count * count * columns
+        place, work = place + count, work + shard.pending_count * count * columns
         if work > 1 << 20:
             work = 0
             if cancelled():
@@ -78,11 +78,14 @@ cdef void scan_shard(void* context, int64_t number, void* _) noexcept nogil:
     cdef Shard* shard = <Shard*>context + number
     cdef int64_t columns = shard.search.index.space.columns
     cdef bint forced = shard.search.index.method != AUTOMATIC
+    cdef bint is_first = not shard.members
     cdef Filter layout
     while shard.pending_count and <int>shard.precision <= <int>DOUBLES and (
             shard.precision == BYTES or shard.pending_count >= FEWEST_FILTERED or forced):
         nested_for(run_filter, shard, 1, lay_out(&layout, shard, NULL))
-        shard.precision = <Precision>(<int>shard.precision + 1)
+        if is_first and shard.pending_count >= SMALLEST_CROWD:
+            nested_for(search_crowds, shard, 1, crowd_bytes(shard))
+        shard.precision, is_first = <Precision>(<int>shard.precision + 1), False
     if shard.pending_count:
         nested_for(scan_directly, shard, 1, (DIRECT_VALUES + 2 * columns) * 8)
 
@@ -105,7 +108,8 @@ cdef void scan_block(void* context, int64_t number, void* _) noexcept nogil:
     for s in range(scan.shards):
         shards[s] = Shard(search, first, s * scan.shard_rows,
                           min(scan.shard_rows, rows - s * scan.shard_rows), bests + s * count,
-                          pending + s * count, count, <Precision>(<int>scan.method - <int>BYTE_FILTER))
+                          pending + s * count, count, <Precision>(<int>scan.method - <int>BYTE_FILTER),
+                          &search.index.space, NULL)
     nested_for(scan_shard, shards, scan.shards, 0)
     for q in range(0 if cancelled() else count):
         for s in range(1, scan.shards):

@@ -1,7 +1,7 @@
 """Exact nearest neighbours. Every method offers rows to the same list, by the same deciding sum."""
 
 from libc.float cimport DBL_MAX, FLT_MAX
-from libc.math cimport INFINITY, NAN, fabs, log2, nextafter, sqrt
+from libc.math cimport INFINITY, NAN, fabs, ilogb, ldexp, log2, nextafter, sqrt
 from libc.stdint cimport INT64_MAX, UINT64_MAX, int32_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free, malloc, realloc
 from libc.string cimport memcmp, memcpy, memmove, memset
@@ -13,8 +13,8 @@ from statkern._kernels.distance.exact cimport (
 )
 from statkern._kernels.distance.space cimport (
     BYTES, DOUBLES, FRAME_REACH, SINGLES, Code, Measure, Precision, close_space, deciding_sum, distance_of,
-    distances_of, encode, load_points, measure, median_of_three, open_space, pack_rows, packing_bytes,
-    padded_bytes, prefetch_row,
+    distances_of, encode, load_points, measure, median_of_three, open_space, pack_panel, pack_rows,
+    packing_bytes, padded_bytes, prefetch_row,
 )
 from statkern._kernels.distance.tile cimport (
     LARGEST_TILE, MOST_CODED_COLUMNS, PANEL_ROWS, TILE_ROWS, TILE_VECTORS, Panel, code_bytes, lower_bounds,
@@ -42,6 +42,7 @@ include "plan.pxi"
 include "shortlist.pxi"
 include "filter.pxi"
 include "scan.pxi"
+include "crowds.pxi"
 include "tree_build.pxi"
 include "tree_search.pxi"
 

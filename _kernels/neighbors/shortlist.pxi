@@ -1,6 +1,17 @@
 # The rows that a filter could not rule out for one query, each with bounds on its distance.
 # The k-th least upper bound rules out more, so most rows on the list are never measured.
 
+# A block of queries and a range of rows. `pending` lists the slots of the queries that are still open.
+cdef struct Shard:
+    Search* search
+    int64_t first_query, first_row, rows
+    Best* bests
+    int64_t* pending
+    int64_t pending_count
+    Precision precision
+    const Space* space      # the index's, but for a crowd's frame
+    const int32_t* members  # NULL, or a crowd's rows in rising order, counted from the first row
+
 cdef struct Shortlist:
     float* lower
     float* upper
@@ -12,10 +23,32 @@ cdef struct Shortlist:
     int64_t slot      # the query's place in its block
 
 
+cdef inline int64_t row_of(const Shard* shard, int64_t place) noexcept nogil:
+    return shard.first_row + (shard.members[place] if shard.members else place)
+
+
+cdef int64_t golden_stride(int64_t count) noexcept nogil:
+    """Steps of this size visit each of `count` places once, and make sorted rows look shuffled."""
+    cdef int64_t stride = <int64_t>(0.618 * count) + 1
+    while gcd(stride, count) > 1:
+        stride += 1
+    return stride
+
+
+cdef inline double length_of(const Space* space, double total) noexcept nogil:
+    """The distance of this sum, and no less for what underflowed in it."""
+    total = max(total, LEAST_SAFE_SUM)
+    return total if space.metric == MANHATTAN else sqrt(total)
+
+
+cdef inline double sum_to_row(const Space* space, const double* point, const Matrix* rows, int64_t row,
+                              double* spare) noexcept nogil:
+    return deciding_sum(space.metric, point, load_points(space, rows, row, 1, spare), space.columns)
+
+
 cdef inline float frame_distance(const Space* space, double total) noexcept nogil:
     """At least the distance of this sum, in frame units."""
-    total = max(total, LEAST_SAFE_SUM)
-    return (total if space.metric == MANHATTAN else sqrt(total)) * space.inverse_unit * (1 + 2.0 ** -20)
+    return length_of(space, total) * space.inverse_unit * (1 + 2.0 ** -20)
 
 
 cdef inline int64_t keep_rows(Shortlist* shortlist, int64_t at, f32v lower, f32v upper, i32v rows,
@@ -45,26 +78,28 @@ cdef void trim(Shortlist* shared, int64_t k, bint upper_bounds_hold) noexcept no
     shared[0] = shortlist
 
 
-cdef void measure_listed(const Index* index, const double* point, int64_t first_row, Shortlist* shortlist,
-                         int64_t start, int64_t stop, Best* best, double* spare) noexcept nogil:
-    cdef const Space* space = &index.space
+cdef void measure_listed(const Shard* shard, const double* point, Shortlist* shortlist, int64_t count,
+                         double* spare) noexcept nogil:
+    cdef const Space* space = shard.space
+    cdef const Matrix* rows = shard.search.index.rows
+    cdef Best* best = shard.bests + shortlist.slot
     cdef int64_t row, i
-    for i in range(start - 6, stop):
-        if i + 6 < stop:
-            prefetch_row(index.rows, first_row + shortlist.rows[i + 6])
-        if i >= start:
-            row = first_row + shortlist.rows[i]
-            offer(best, deciding_sum(space.metric, point, load_points(space, index.rows, row, 1, spare),
-                                     space.columns), row)
+    for i in range(-6, count):
+        if i + 6 < count:
+            prefetch_row(rows, row_of(shard, shortlist.rows[i + 6]))
+        if i >= 0:
+            row = row_of(shard, shortlist.rows[i])
+            offer(best, sum_to_row(space, point, rows, row, spare), row)
     if best.count >= best.cut_at:
         cut(best)
     shortlist.threshold = min(shortlist.threshold, frame_distance(space, best.limit))
 
 
-cdef void settle(const Search* search, int64_t query, int64_t first_row, Shortlist* shortlist, Best* best,
-                 double* spare) noexcept nogil:
+cdef void settle(const Shard* shard, Shortlist* shortlist, double* spare) noexcept nogil:
     """Empties the list. The surest rows are measured first, since their distances rule out many others."""
-    cdef const double* point = load_points(&search.index.space, search.queries, query, 1, spare)
+    cdef const Search* search = shard.search
+    cdef const double* point = load_points(shard.space, search.queries, shard.first_query + shortlist.slot, 1,
+                                           spare)
     cdef int64_t sure = 0, kept = 0, i
     cdef int32_t* rows = shortlist.rows
     cdef int32_t row
@@ -76,9 +111,9 @@ cdef void settle(const Search* search, int64_t query, int64_t first_row, Shortli
         surest[sure], rows[kept], shortlist.lower[kept] = row, row, shortlist.lower[i]
         sure, kept = sure + is_sure, kept + (not is_sure)
     shortlist.rows = surest
-    measure_listed(search.index, point, first_row, shortlist, 0, sure, best, spare)
+    measure_listed(shard, point, shortlist, sure, spare)
     shortlist.rows, shortlist.count = rows, kept
     trim(shortlist, 0, False)
-    measure_listed(search.index, point, first_row, shortlist, 0, shortlist.count, best, spare)
+    measure_listed(shard, point, shortlist, shortlist.count, spare)
     shortlist.measured += shortlist.count + (max(sure - search.k, 0) if search.k else 0)
     shortlist.count = 0

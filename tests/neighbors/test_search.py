@@ -94,6 +94,39 @@ def test_hard_data(kind, columns):
             assert_every_method_gives((distances[:, :k], rows[:, :k]), data, queries, k, metric)
 
 
+def crowded_rows(kind):
+    """Groups of rows that no filter resolves from the centre of all."""
+    rng = np.random.default_rng(0)
+    group, noise = rng.choice(3, 3300, p=[0.5, 0.25, 0.25]), rng.standard_normal((3300, 9))
+    centres = rng.standard_normal((3, 9))[group]
+    if kind == "within crowds":
+        return centres * 1e12 + np.where(rng.random((3300, 1)) < 0.5, noise * 1e-3, 1e5 + noise)
+    if kind == "copies":
+        return centres + noise * 1e-9 * (rng.random((3300, 1)) < 0.02)
+    if kind == "ties":
+        return np.round(centres * 1e11) + np.round(noise / 2)
+    # The frame is that of the largest group, so the others are clamped.
+    return centres * 1e14 * (group > 0)[:, None] + noise
+
+
+@pytest.mark.parametrize("kind", ["within crowds", "copies", "ties", "clamped"])
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
+def test_queries_in_crowds(kind, metric):
+    rows = crowded_rows(kind)
+    data, queries = np.asfortranarray(rows[100:]) if metric == "manhattan" else rows[100:], rows[:130]
+    sums, distances = all_distances(rows[100:], queries, metric)
+    order = np.argsort(sums, axis=1, kind="stable")
+    nearest = np.take_along_axis(distances, order, 1)
+    for k, count in [(1, 130), (7, 130), (7, 40), (40, 130)]:
+        assert_every_method_gives((nearest[:count, :k], order[:count, :k]), data, queries[:count], k, metric)
+    radius = np.median(nearest[:, 20])
+    found = index_of(data, "int8", metric).within(view_of(queries), radius)[1]
+    for query, members in enumerate(found):
+        np.testing.assert_array_equal(members, order[query][nearest[query] <= radius])
+    index = index_of(data, "int8", metric)
+    assert_same_bits_on_any_thread_count(lambda: index.nearest(view_of(queries[:80]), 7)[1])
+
+
 @pytest.mark.parametrize("exponent", [-1060, -1000, -600, -299, 299, 520, 1000, 1019])
 @pytest.mark.parametrize("columns", [2, 40])
 def test_scaling_by_a_power_of_two_only_scales_the_distances(exponent, columns):
