@@ -9,10 +9,11 @@ cdef enum:
     MOST_WIDE_BINS = 1024
 
 # A value's rank is its place in a stable sort, less `earlier` for each equal value before it, plus
-# `later` for each one after it.
+# `later` for each one after it. Dense ranks are the lowest places, renumbered.
 cdef struct Rule:
     double earlier, later
-    bint out_of_memory
+    bint dense
+    bint out_of_memory, saw_missing
 
 # `out` may be `values`. `below` values, elsewhere, are less than all of these.
 cdef struct Series:
@@ -29,6 +30,7 @@ cdef struct Deal:
     double* dealt
     uint16_t* numbers
     int64_t* starts  # chunks x (bins + 1): where each chunk's values of each bin are dealt
+    double* groups   # for dense ranks: the distinct values in each bin, and then in those before it
 
 
 cdef void* room_for(int64_t size, Rule* rule) noexcept nogil:
@@ -36,6 +38,14 @@ cdef void* room_for(int64_t size, Rule* rule) noexcept nogil:
     if memory == NULL:
         rule.out_of_memory = True
     return memory
+
+
+cdef void pass_on(const Rule* inner, Rule* outer) noexcept nogil:
+    """Threads share the outer rule, so its flags are only ever set."""
+    if inner.out_of_memory:
+        outer.out_of_memory = True
+    if inner.saw_missing:
+        outer.saw_missing = True
 
 
 cdef void fill_with_nan(double* out, int64_t count) noexcept nogil:
@@ -77,7 +87,7 @@ cdef void rank_few(Series s) noexcept nogil:
             s.out[i] = ranks[present]
             present += 1
         else:
-            s.out[i] = NAN
+            s.out[i], s.rule.saw_missing = NAN, True
 
 
 cdef void rank_in_cache(Series s) noexcept nogil:
@@ -102,6 +112,8 @@ cdef void rank_in_cache(Series s) noexcept nogil:
             heavy[heavy_bins] = i
             heavy_bins += 1
     ends[bins.count] = present
+    if present < s.count:
+        s.rule.saw_missing = True
     for i in range(s.count):
         place = ends[places[i]]
         ends[places[i]] = place + 1
@@ -129,7 +141,7 @@ cdef void size_chunk(void* context, int64_t chunk, void* _) noexcept nogil:
         deal.starts[chunk * (deal.bins.count + 1) + i] = sizes[i]
 
 
-cdef inline void trace_chunk(const Deal* deal, int64_t chunk, bint collecting) noexcept nogil:
+cdef inline void trace_chunk(const Deal* deal, int64_t chunk, bint collecting, bint dense) noexcept nogil:
     cdef int64_t first = chunk * deal.chunk_values, i
     cdef const uint16_t* numbers = deal.numbers
     cdef Series s = deal.series
@@ -142,41 +154,50 @@ cdef inline void trace_chunk(const Deal* deal, int64_t chunk, bint collecting) n
         heads[numbers[i]] = head + 1
         prefetch(head + 8)
         if collecting:
-            s.out[i] = head[0]
+            s.out[i] = head[0] + deal.groups[numbers[i]] if dense else head[0]
         else:
             head[0] = s.values[i]
 
 
 cdef void deal_chunk(void* context, int64_t chunk, void* _) noexcept nogil:
-    trace_chunk(<Deal*>context, chunk, False)
+    trace_chunk(<Deal*>context, chunk, False, False)
 
 
 cdef void collect_chunk(void* context, int64_t chunk, void* _) noexcept nogil:
-    trace_chunk(<Deal*>context, chunk, True)
+    cdef const Deal* deal = <Deal*>context
+    if deal.series.rule.dense:
+        trace_chunk(deal, chunk, True, True)
+    else:
+        trace_chunk(deal, chunk, True, False)
 
 
 cdef void rank_bin(void* context, int64_t number, void* _) noexcept nogil:
     cdef const Deal* deal = <Deal*>context
     cdef int64_t first = deal.starts[number]
     cdef double* values = deal.dealt + first
+    cdef Series s = deal.series
     if number == deal.bins.count:
-        fill_with_nan(values, deal.series.count - first)
+        fill_with_nan(values, s.count - first)
+        deal.groups[number] = 0
+        if first < s.count:
+            s.rule.saw_missing = True
     else:
-        rank_series(Series(values, values, deal.starts[number + 1] - first, deal.series.below + first,
-                           deal.series.rule))
+        deal.groups[number] = rank_series(Series(values, values, deal.starts[number + 1] - first,
+                                                 0 if s.rule.dense else s.below + first, s.rule))
 
 
-cdef void rank_in_chunks(Series s) noexcept nogil:
+cdef int64_t rank_in_chunks(Series s) noexcept nogil:
     cdef Deal deal
     choose_bins(&deal.bins, s.values, s.count, min(s.count // WIDE_BIN, MOST_WIDE_BINS))
     deal.series, deal.chunk_values = s, max(256 * deal.bins.count, 1 << 14)
     cdef int64_t chunks = ceil_div(s.count, deal.chunk_values), width = deal.bins.count + 1
-    cdef int64_t number, chunk, total = 0
+    cdef int64_t number, chunk, total = 0, groups = 0
     cdef int64_t* cell
-    deal.dealt = <double*>room_for(10 * s.count + 8 * chunks * width, s.rule)
+    deal.dealt = <double*>room_for(10 * s.count + 8 * (chunks + 1) * width, s.rule)
     if deal.dealt == NULL:
-        return
-    deal.starts = <int64_t*>(deal.dealt + s.count)
+        return 0
+    deal.groups = deal.dealt + s.count
+    deal.starts = <int64_t*>(deal.groups + width)
     deal.numbers = <uint16_t*>(deal.starts + chunks * width)
     nested_for(size_chunk, &deal, chunks, 0)
     if not cancelled():
@@ -188,8 +209,36 @@ cdef void rank_in_chunks(Series s) noexcept nogil:
     if not cancelled():
         nested_for(rank_bin, &deal, width, 0)
     if not cancelled():
+        for number in range(width):
+            deal.groups[number], groups = groups, groups + <int64_t>deal.groups[number]
         nested_for(collect_chunk, &deal, chunks, 0)
     free(deal.dealt)
+    return groups
+
+
+cdef int64_t rank_densely(Series s) noexcept nogil:
+    cdef Rule lowest = Rule(1, 0, False, False, False)
+    cdef uint16_t* numbers = <uint16_t*>room_for(4 * s.count + 2, s.rule)
+    if numbers == NULL:
+        return 0
+    cdef uint16_t* places = numbers + s.count + 1
+    cdef int64_t groups = 0, i
+    rank_series(Series(s.values, s.out, s.count, 0, &lowest))
+    pass_on(&lowest, s.rule)
+    if not lowest.out_of_memory:
+        memset(numbers, 0, 2 * s.count + 2)
+        for i in range(s.count):
+            places[i] = <int>(s.out[i] if s.out[i] > 0 else 0)
+        for i in range(s.count):
+            numbers[places[i]] = 1
+        for i in range(1, s.count + 1):
+            groups += numbers[i]
+            numbers[i] = groups
+        for i in range(s.count):
+            if places[i]:
+                s.out[i] = numbers[places[i]]
+    free(numbers)
+    return groups
 
 
 cdef bint all_equal(const double* values, int64_t count) noexcept nogil:
@@ -201,18 +250,22 @@ cdef bint all_equal(const double* values, int64_t count) noexcept nogil:
     return all_lanes(equal(load_first(values + i, count - i), splat(values[0])) | ~first_lanes(count - i))
 
 
-cdef void rank_series(Series s) noexcept nogil:
+cdef int64_t rank_series(Series s) noexcept nogil:
+    """For dense ranks, returns the number of distinct values."""
     cdef double first = s.below + 1 + s.rule.later * (s.count - 1), step = 1 - s.rule.earlier - s.rule.later
     cdef int64_t i = 0
     if s.count == 0:
-        return
+        return 0
     if all_equal(s.values, s.count):
         while i < s.count:
             store_first(s.out + i, (lane_numbers() + <double>i) * step + first, s.count - i)
             i += LANES
+    elif s.count > CACHED_VALUES:
+        return rank_in_chunks(s)
+    elif s.rule.dense:
+        return rank_densely(s)
     elif s.count <= FEW_VALUES:
         rank_few(s)
-    elif s.count <= CACHED_VALUES:
-        rank_in_cache(s)
     else:
-        rank_in_chunks(s)
+        rank_in_cache(s)
+    return 1

@@ -68,14 +68,13 @@ cdef void refine_some_rows(void* context, int64_t task, void* _) noexcept nogil:
 cdef void undo_rounding(Job* job, int64_t column, double* values) noexcept nogil:
     """Replaces rounded integers by small numbers in the integers' order: a rank, then what was lost."""
     cdef int64_t rows = job.matrix.rows
-    cdef Rule lowest = Rule(1, 0, False)
+    cdef Rule lowest = Rule(1, 0, False, False, False)
     cdef double* coarse = <double*>room_for(rows * sizeof(double), &job.rule)
     cdef Refinement refinement = Refinement(job.matrix, column, coarse, values)
     if coarse:
         rank_series(Series(values, coarse, rows, 0, &lowest))
         nested_for(refine_some_rows, &refinement, ceil_div(rows, TASK_VALUES), 0)
-    if lowest.out_of_memory:
-        job.rule.out_of_memory = True
+    pass_on(&lowest, &job.rule)
     free(coarse)
 
 
@@ -104,15 +103,15 @@ cdef void rank_some_columns(void* context, int64_t task, void* _) noexcept nogil
             return
 
 
-def rank_columns(View view not None, double earlier, double later, out):
-    """Fills `out`, of shape (columns, rows). `earlier` and `later` are as in Rule."""
+def rank_columns(View view not None, double earlier, double later, bint dense, out):
+    """Fills `out`, of shape (columns, rows). Returns whether a value is missing. The rest is as in Rule."""
     cdef int64_t rows = view.matrix.rows, columns = view.matrix.columns, j
     if rows == 0 or columns == 0:
-        return
+        return False
     cdef int64_t height = BLOCK_VALUES if view.matrix.by_columns else max(BLOCK_VALUES // columns, 512)
     height = min(height, rows)
-    cdef Job job = Job(&view.matrix, <double*>address(out), Rule(earlier, later, False), height,
-                       ceil_div(TASK_VALUES, rows), True)
+    cdef Job job = Job(&view.matrix, <double*>address(out), Rule(earlier, later, dense, False, False),
+                       height, ceil_div(TASK_VALUES, rows), True)
     if rows > 1 << 20:
         # Threads share one long column at a time, which also bounds the memory.
         job.task_columns = columns
@@ -127,3 +126,4 @@ def rank_columns(View view not None, double earlier, double later, out):
         parallel_for(rank_some_columns, &job, ceil_div(columns, job.task_columns), 0)
     if job.rule.out_of_memory:
         raise MemoryError("no memory for the values being ranked")
+    return job.rule.saw_missing

@@ -5,10 +5,10 @@ as long as a column's levels, so time and memory never follow levels x levels.
 """
 
 from cpython.buffer cimport PyBUF_FORMAT, PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
-from libc.math cimport INFINITY, fabs, isfinite, log
+from libc.math cimport copysign, fabs, isfinite, log
 from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy, memset
-from libcpp.algorithm cimport sort, upper_bound
+from libcpp.algorithm cimport sort
 
 from statkern._kernels.input.loader cimport address
 from statkern._kernels.runtime.pool cimport cancelled, parallel_for

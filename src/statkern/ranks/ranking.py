@@ -24,18 +24,11 @@ Ties: TypeAlias = Literal["average", "min", "max", "dense", "ordinal"]
 _RULES = {"average": (0.5, 0.5), "min": (1, 0), "max": (0, 1), "dense": (1, 0), "ordinal": (0, 0)}
 
 
-def column_ranks(view: View, method: Ties = "average") -> Floats:
-    """The ranks of each column, as the rows of the result. Missing values stay NaN."""
+def column_ranks(view: View, method: Ties = "average", *, propagate: bool = False) -> Floats:
+    """The ranks of each column, as the rows of the result. Missing values stay NaN, or make their row so."""
     ranks = np.empty((view.columns, view.rows))
-    rank_columns(view, *_RULES[method], ranks)
-    if method == "dense":
-        places = _places(ranks)
-        taken = np.zeros((view.columns, view.rows + 1), bool)
-        np.put_along_axis(taken, places, True, 1)
-        taken[:, 0] = False
-        numbers = np.cumsum(taken, 1, float)
-        numbers[:, 0] = np.nan
-        return np.take_along_axis(numbers, places, 1)
+    if rank_columns(view, *_RULES[method], method == "dense", ranks) and propagate:
+        ranks[has_gaps(ranks)] = np.nan
     return ranks
 
 
@@ -99,14 +92,14 @@ def rank(
     values = as_array(x, "x")
     if nan_policy == "raise":
         check_not_missing(values, "x")
-    if axis is None:
-        ranks = column_ranks(view_of(values, values.ndim), method)
-    else:
+    propagate = nan_policy == "propagate"
+    if axis is not None:
         axis = np.lib.array_utils.normalize_axis_index(check_integer(axis, "axis"), values.ndim, "x")
-        kept = [each for each in range(values.ndim) if each != axis]
-        ranks = column_ranks(view_of(values.transpose([axis, *kept]) if axis else values), method)
-    if nan_policy == "propagate" and (gaps := has_gaps(ranks)).any():
-        ranks[gaps] = np.nan
-    if axis is None or not kept:
-        return ranks.reshape(-1)
-    return np.moveaxis(ranks.reshape([values.shape[each] for each in (*kept, axis)]), -1, axis)
+    if axis is None or values.ndim == 1:
+        return column_ranks(view_of(values, values.ndim), method, propagate=propagate).reshape(-1)
+    kept = [each for each in range(values.ndim) if each != axis]
+    view = view_of(values.transpose([axis, *kept]) if axis else values)
+    ranks = column_ranks(view, method, propagate=propagate)
+    last = len(kept)
+    ranks = ranks.reshape([values.shape[each] for each in (*kept, axis)])
+    return ranks.transpose([*range(axis), last, *range(axis, last)])

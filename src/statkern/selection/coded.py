@@ -7,9 +7,10 @@ from numpy.typing import NDArray
 
 from statkern._kernels.input.loader import read_block
 from statkern._kernels.selection.dependence import Partner, bin_columns, label_columns
-from statkern.input import Array, Floats, view_of
+from statkern.input import Array, Floats, View, view_of
 from statkern.input.labels import Codes
 from statkern.labels.bins import equal_bins, most_labels
+from statkern.ranks.ranking import column_ranks
 from statkern.selection.features import Features, coded_labels
 
 _BYTE_CODES = 256
@@ -70,10 +71,10 @@ def _code_numbers(
         for place in np.flatnonzero(np.maximum(-values.min(1), values.max(1)) >= 2**53).tolist():
             # Such integers may have been rounded, but their ranks are exact.
             if (column := np.asarray(numbers[:, first + place])).dtype.kind in "iu":
-                values[place] = np.unique(column, return_inverse=True)[1]
+                values[place] = column_ranks(view_of(column))[0]
         label_columns(values, limits[first:], codes[first:], binned[first:])
         places = np.flatnonzero(binned[first : first + step])
-        ordered = values[places]
-        ordered.sort()
-        bin_columns(values, places, ordered, bins, codes[first:])
+        if len(places):
+            chosen = View.of_columns(view_of(values[place]) for place in places.tolist())
+            bin_columns(column_ranks(chosen), places, bins, codes[first:])
     return binned

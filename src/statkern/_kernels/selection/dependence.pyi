@@ -9,11 +9,7 @@ def table_beyond_chance(
 ) -> float: ...
 def bins_of_levels(counts: NDArray[np.float64], bins: int, places: NDArray[np.int64]) -> None: ...
 def bin_columns(
-    values: NDArray[np.float64],
-    places: NDArray[np.int64],
-    ordered: NDArray[np.float64],
-    bins: int,
-    codes: NDArray[np.uint8],
+    ranks: NDArray[np.float64], places: NDArray[np.int64], bins: int, codes: NDArray[np.uint8]
 ) -> None: ...
 def label_columns(
     values: NDArray[np.float64],
