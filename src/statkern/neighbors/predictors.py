@@ -86,10 +86,16 @@ class KNeighborsClassifier(Classifier, NeighborPredictor):
 
     Attributes
     ----------
-    classes_, effective_metric_, n_samples_fit_, n_features_in_, feature_names_in_
+    classes_, outputs_2d_, effective_metric_, n_samples_fit_, n_features_in_, feature_names_in_
     """
 
     _codes: NDArray[np.int32]
+
+    @property
+    def outputs_2d_(self) -> bool:
+        """False, since y is one column of classes."""
+        self._check_fitted()
+        return False
 
     def fit(self, X: object, y: object) -> Self:
         """Keep a copy of the rows and their labels."""
