@@ -113,6 +113,20 @@ cdef f64v vector_digamma_gap(f64v x) noexcept nogil:
     return select(small, log_of(x) - vector_digamma(x), series) if any_lane(small) else series
 
 
+cdef f64v rough_inverse_gap(f64v gap) noexcept nogil:
+    # The root of (3 x + 1) / (x (6 x + 1)) = gap, which is within 1.5% (Minka, 2002).
+    cdef f64v lead = absolute(gap - 3.0), far = lead + square_root(mul_add(lead, lead, gap * 24.0))
+    return select(less(gap, splat(3.0)), far / (gap * 12.0), splat(2.0) / far)
+
+
+cdef f64v inverse_gap(f64v gap) noexcept nogil:
+    # Each correction of the rough inverse's argument gains two digits.
+    cdef f64v aim = gap
+    for _ in range(8):
+        aim = aim * (gap / vector_digamma_gap(rough_inverse_gap(aim)))
+    return rough_inverse_gap(aim)
+
+
 cdef void normal_logpdf_batch(const Batch* batch) noexcept nogil:
     normal_batch(batch, True)
 
@@ -147,6 +161,10 @@ cdef void digamma_gap_batch(const Batch* batch) noexcept nogil:
     map1(batch, vector_digamma_gap)
 
 
+cdef void inverse_gap_batch(const Batch* batch) noexcept nogil:
+    map1(batch, inverse_gap)
+
+
 cdef object ufunc(BatchFunction function, int arguments, double nanoseconds, const char* name,
                   const char* doc):
     return make_ufunc(
@@ -160,6 +178,7 @@ beta_logpdf = ufunc(beta_batch, 3, 5, "beta_logpdf", "(x, a, b)")
 gamma_logpdf = ufunc(gamma_batch, 3, 4, "gamma_logpdf", "(x, a, rate)")
 binomial_logpmf = ufunc(binomial_batch, 3, 6, "binomial_logpmf", "(k, n, p)")
 digamma_gap = ufunc(digamma_gap_batch, 1, 2, "digamma_gap", "log x - digamma(x)")
+inverse_digamma_gap = ufunc(inverse_gap_batch, 1, 50, "inverse_digamma_gap", "x, from its digamma_gap")
 beta_binomial_logpmf = ufunc(beta_binomial_batch, 4, 15, "beta_binomial_logpmf", "(k, n, a, b)")
 beta_binomial_log_tail = ufunc(
     log_tail_batch, 4, 2000, "beta_binomial_log_tail", "(k, n, a, b): log P(X >= k), for k from 1 to n")

@@ -11,31 +11,60 @@ cdef f64v log_stretch(f64v mean, f64v gap, double total) noexcept nogil:
     # The start is Minka's for the inverse of digamma (Estimating a Dirichlet distribution, 2000).
     cdef f64v y = vector_log(proportional) - known
     cdef f64v alpha = select(less(y, splat(-2.22)), splat(-1.0) / (y + 0.5772156649015329), exp_of(y) + 0.5)
-    cdef f64v u = vector_log(alpha / proportional), slope
-    for _ in range(7):
+    cdef f64v u = vector_log(alpha / proportional), slope, step
+    for _ in range(8):
         slope = select(less(alpha, splat(1e-100)), splat(1.0) / alpha,
                        alpha * trigamma_head(alpha) + alpha / (alpha + 1.5))
-        u -= (u - (vector_digamma_gap(alpha) - known)) / slope
+        step = (u - (vector_digamma_gap(alpha) - known)) / slope
+        u -= step
+        # The slope has three digits, so what is left is a thousandth of the step.
+        if not any_lane(less(absolute(u) * 1e-13, absolute(step))):
+            break
         alpha = proportional * exp_of(u)
     return u
 
 
+cdef struct Equations:
+    const double* means
+    const double* gaps
+    int64_t count
+    double unit  # of the total
+    double* alpha
+
+
+cdef double shortfall(double log_total, void* context) noexcept nogil:
+    # It rises through 0 at the solution. The shapes for this total are left in `alpha`.
+    cdef const Equations* given = <Equations*>context
+    cdef double total = given.unit * exp(log_total)
+    cdef f64v surplus = splat(0.0), mean, u
+    cdef int64_t i, left, vector
+    for vector in range(ceil_div(given.count, LANES)):
+        i, left = vector * LANES, given.count - vector * LANES
+        mean = select(first_lanes(left), load_first(given.means + i, left), splat(given.means[i]))
+        u = log_stretch(
+            mean, select(first_lanes(left), load_first(given.gaps + i, left), splat(given.gaps[i])), total)
+        surplus += select(first_lanes(left), mean * vector_expm1(u), splat(0.0))
+        store_first(given.alpha + i, mean * total * exp_of(u), left)
+    return -sum_lanes(surplus)
+
+
 cdef void solve_one(const double* means, const double* gaps, int64_t count, double* alpha) noexcept nogil:
-    cdef double low = 1e-6, high = 1e300, total
-    cdef f64v surplus, mean, u
-    cdef int64_t i, vector
-    for _ in range(64):
-        total, surplus = sqrt(low) * sqrt(high), splat(0.0)
-        for vector in range(ceil_div(count, LANES)):
-            i = vector * LANES
-            mean = select(first_lanes(count - i), load_first(means + i, count - i), splat(1.0))
-            u = log_stretch(mean, load_first(gaps + i, count - i), total)
-            surplus += select(first_lanes(count - i), mean * vector_expm1(u), splat(0.0))
-            store_first(alpha + i, mean * total * exp_of(u), count - i)
-        if sum_lanes(surplus) < 0:
-            high = total
-        else:
-            low = total
+    # A large total is (count - 1) / 2 over the mean gap. The search steps away from that until it has passed.
+    cdef double spread = 0, near = 0, far = 0, near_value, far_value, step = 0.25
+    cdef int64_t i
+    for i in range(count):
+        spread += means[i] * gaps[i]
+    cdef Equations equations = Equations(
+        means, gaps, count, min(max((count - 1) / (2 * spread), 1e-6), 1e300), alpha)
+    cdef double lowest = log(1e-6 / equations.unit), highest = log(1e300 / equations.unit)
+    near_value = far_value = shortfall(0, &equations)
+    while (far_value < 0) == (near_value < 0):
+        if far == (highest if far_value < 0 else lowest):
+            return
+        near, near_value = far, far_value
+        far = min(near + step, highest) if near_value < 0 else max(near - step, lowest)
+        far_value, step = shortfall(far, &equations), 3 * step
+    shortfall(root_between(shortfall, &equations, near, near_value, far, far_value, 1e-15), &equations)
 
 
 cdef struct DirichletJob:

@@ -14,7 +14,7 @@ cdef struct SumJob:
     const Matrix* second
     const Matrix* weights
     double weight_unit
-    const double* constants  # two for each column
+    const double* constants  # a column's begin at its own number
     int64_t part_rows
     double* totals
 
@@ -38,7 +38,7 @@ cdef void sum_part(void* context, int64_t part, void* scratch) noexcept nogil:
             second = load_series(job.second, 0, row, rows, weights + BLOCK_ROWS)
         for column in range(columns):
             job.add(load_series(job.first, column, row, rows, weights + 2 * BLOCK_ROWS), second, weights,
-                    rows, job.constants + 2 * column, job.totals + (part * columns + column) * SUMS)
+                    rows, job.constants + column, job.totals + (part * columns + column) * SUMS)
         row += rows
 
 
@@ -125,7 +125,7 @@ cdef void add_beta_gaps(const double* values, const double* unused, const double
 
 
 def sum_log_gaps(View data not None, View weights, double weight_unit, centres, bint complement, totals):
-    """For each column, with c = centres[column, 0]: the sums of x - c, of x / c - 1 - log(x / c), and with
+    """For each column, with c = centres[column]: the sums of x - c, of x / c - 1 - log(x / c), and with
     `complement` of the same for 1 - x and 1 - c."""
     cdef AddBlock add = add_gamma_gaps
     if complement:

@@ -1,6 +1,6 @@
 """Passes over data: the sums that fits need, log densities of vectors, and step functions."""
 
-from libc.math cimport INFINITY, NAN, fabs, isnan, sqrt
+from libc.math cimport INFINITY, NAN, exp, fabs, isnan, log
 from libc.stdint cimport int64_t
 
 from statkern._kernels.distributions.densities cimport (
@@ -12,11 +12,12 @@ from statkern._kernels.input.loader cimport (
 from statkern._kernels.runtime.pool cimport cancelled, ceil_div, parallel_for, round_up
 from statkern._kernels.simd.elementary cimport vector_exp, vector_expm1, vector_log, vector_log1p
 from statkern._kernels.simd.vector cimport (
-    LANES, VECTOR_REGISTERS, absolute, all_lanes, f64v, first_lanes, from_bits, gather, is_nan, lane, less,
-    less_equal, load, load_first, minimum, mul_add, prefetch, select, splat, splat_bits, store_first,
-    sum_lanes, to_bits, u64v,
+    LANES, VECTOR_REGISTERS, absolute, all_lanes, any_lane, f64v, first_lanes, from_bits, gather, is_nan,
+    lane, less, less_equal, load, load_first, minimum, mul_add, prefetch, select, splat, splat_bits,
+    store_first, sum_lanes, to_bits, u64v,
 )
 from statkern._kernels.special.gamma_family cimport deviance
+from statkern._kernels.special.roots cimport root_between
 
 include "fit_sums.pxi"
 include "dirichlet.pxi"

@@ -14,7 +14,7 @@ import numpy as np
 from statkern.bayes.samples import CountSample, RateSample, Sample
 from statkern.distributions import Beta
 from statkern.distributions.overdispersion import checked_items
-from statkern.distributions.sufficient import as_sample, counted
+from statkern.distributions.summary import as_sample, counted
 from statkern.input import Floats, as_floats, as_weights, check_integer
 from statkern.input.blocks import BLOCK_VALUES
 from statkern.input.parameters import FRACTION, as_values, shape_of

@@ -8,9 +8,10 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from statkern.distributions.elementwise import exp, plain
-from statkern.input import Array, as_array, as_floats, as_rng, as_weights, check_integer
+from statkern.input import Array, as_array, as_floats, as_rng, as_weights, check_integer, match_columns
 from statkern.input.blocks import BLOCK_VALUES, float_blocks
 from statkern.input.parameters import Rule, Shape, Values, common_shape, shape_of
+from statkern.input.tables import is_instance
 
 # Shapes are added together and multiplied by counts, which must not overflow.
 SHAPE = Rule("be positive, from 1e-280 to 1e280", 1e-280, 1e280)
@@ -23,6 +24,22 @@ def pair_shape(first_name: str, first: Values, second_name: str, second: Values)
     return common_shape(**{first_name: shape_of(first), second_name: shape_of(second)})
 
 
+def matched(value: Any, name: str, names: list[str] | None) -> object:
+    """A table, or a row of one, with its columns in the order of `names`."""
+    if names and is_instance(value, "pandas", "Series") and len(value) == len(names) == len(set(names)):
+        return value[names] if set(value.index) == set(names) else value
+    return match_columns(value, name, names)
+
+
+def _names_after(names: list[str], shape: Shape, keys: tuple[Any, ...]) -> list[str] | None:
+    """The names along the last axis once an array is indexed, if each place there still has its own."""
+    places = np.broadcast_to(np.arange(len(names)), shape)[keys]
+    if not (places.ndim and places.size):
+        return None
+    first = places[(0,) * (places.ndim - 1)]
+    return [names[i] for i in first] if (places == first).all() and len(set(first)) == len(first) else None
+
+
 class Distribution:
     """An immutable probability distribution, or an array of them.
 
@@ -30,9 +47,10 @@ class Distribution:
     take floats or float64 arrays, which they leave unchanged.
     """
 
-    __slots__ = ("_shape",)
+    __slots__ = ("_names", "_shape")
 
     _shape: Shape
+    _names: list[str] | None  # most constructors leave it unset
     # For each parameter that is not a number, how many of its last axes belong to one distribution.
     # -1 marks a parameter that the whole array shares.
     _OWN_AXES: ClassVar[dict[str, int]] = {}
@@ -59,6 +77,18 @@ class Distribution:
     def event_shape(self) -> Shape:
         """The shape of one observation: () for a number."""
         return ()
+
+    @property
+    def names(self) -> list[str] | None:
+        """The columns of the table that this was fitted to. Later tables are matched to them by name."""
+        names = getattr(self, "_names", None)
+        return names and list(names)
+
+    def _named(self, names: list[str] | None) -> Self:
+        """This new distribution, with names for the last axis of its points if they go with that axis."""
+        if names and (self._shape + self.event_shape)[-1:] == (len(names),):
+            self._names = list(names)
+        return self
 
     def sample(self, size: int | Shape | None = None, rng: object = None) -> Any:
         """Random observations, drawn by NumPy's Generator.
@@ -110,6 +140,8 @@ class Distribution:
 
     def _observations(self, value: object, name: str) -> tuple[Array, Shape]:
         """The value as an array, and its shape apart from the axis within one observation."""
+        if type(value) is not np.ndarray:
+            value = matched(value, name, self.names)
         array, event = as_array(value, name), self.event_shape
         if event and array.shape[-1:] != event:
             raise ValueError(
@@ -151,13 +183,16 @@ class Distribution:
         """Part of an array of distributions."""
         len(self)
         keys, parts = key if isinstance(key, tuple) else (key,), self.__getstate__()
+        names = parts.pop("names", None)
         for name, value in parts.items():
             if (own := self._OWN_AXES.get(name, 0)) >= 0:
                 full = self._shape + np.shape(value)[np.ndim(value) - own :]
                 parts[name] = np.broadcast_to(value, full)[(*keys, *(slice(None),) * own)]
         part = object.__new__(type(self))
         part.__setstate__(parts)
-        return part
+        return part._named(
+            _names_after(names, self._shape, keys) if names and not self.event_shape else names
+        )
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Distribution) or type(other) is not type(self):
@@ -178,13 +213,18 @@ class Distribution:
         return f"{type(self).__name__}({listed})"
 
     def __getstate__(self) -> dict[str, Any]:
-        return self._parameters()
+        return self._parameters() | ({"names": self.names} if self.names else {})
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         try:
-            type(self).__init__(self, **state)
+            parameters = {**state}
+            names = parameters.pop("names", None)
+            type(self).__init__(self, **parameters)
         except TypeError as error:
             raise ValueError(f"the state is not that of a {type(self).__name__}: {error}") from None
+        is_text = isinstance(names, list) and all(isinstance(name, str) for name in names)
+        if names is not None and not (is_text and self._named(names).names):
+            raise ValueError("the state's 'names' must be a list with a name for each column")
 
     def __reduce__(self) -> tuple[Any, ...]:
         return copyreg.__newobj__, (type(self),), self.__getstate__()  # type: ignore[attr-defined]

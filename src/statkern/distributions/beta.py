@@ -59,9 +59,9 @@ class Beta(Univariate, HasDensity):
         """
         logs = LogMoments(data, weights, FRACTION, complement=True)
         if a is None and b is None:
-            means, gaps = np.stack([logs.mean, logs.rest], -1), np.stack([logs.gap, logs.rest_gap], -1)
+            means, gaps = np.array([logs.mean, logs.rest]).T, np.array([logs.gap, logs.rest_gap]).T
             shapes = dirichlet_estimate(means, gaps, "a and b")
-            return estimate(cls, shapes[..., 0], shapes[..., 1])
+            return estimate(cls, *shapes.T)._named(logs.names)
         fixed = cls(1.0 if a is None else a, 1.0 if b is None else b)
         common_shape(parameters=fixed.shape, **{"a row of data": np.shape(logs.mean)})
         if a is None:
@@ -72,7 +72,7 @@ class Beta(Univariate, HasDensity):
             b = each_root(
                 _shape_score, fixed.a * logs.rest / logs.mean, fixed.a, logs.mean / logs.rest, logs.rest_gap
             )
-        return estimate(cls, a, b)
+        return estimate(cls, a, b)._named(logs.names)
 
     @classmethod
     def fit_counts(cls, successes: object, trials: object, *, weights: object = None) -> Self:

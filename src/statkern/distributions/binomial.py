@@ -48,8 +48,8 @@ class Binomial(Counting):
         """
         if n is None:
             raise TypeError("Binomial.fit needs n, the number of trials")
-        rate = success_rate(data, weights, n)
-        return cls(n, rate if p is None else p)
+        rate, names = success_rate(data, weights, n)
+        return cls(n, rate if p is None else p)._named(names)
 
     def mean(self) -> Values:
         return self._n * self._p
@@ -111,8 +111,8 @@ class Bernoulli(Binomial):
     @classmethod
     def fit(cls, data: object, *, weights: object = None, p: object = None) -> Self:  # type: ignore[override]
         """The maximum-likelihood distribution of zeros and ones, of each column, or of a `Moments`."""
-        rate = success_rate(data, weights, 1)
-        return cls(rate if p is None else p)
+        rate, names = success_rate(data, weights, 1)
+        return cls(rate if p is None else p)._named(names)
 
     def entropy(self) -> Values:
         p = self._p

@@ -11,7 +11,6 @@ from statkern.distributions.elementwise import any_true, clip, floor, plain, whe
 from statkern.distributions.search import first_true
 from statkern.distributions.steps import eased, quantile_steps
 from statkern.distributions.univariate import Univariate
-from statkern.input import as_array
 from statkern.input.parameters import Values, read_only, shape_of
 
 # A tail outside the support, by [whether it is certain][whether its logarithm is wanted].
@@ -52,7 +51,7 @@ class Counting(Univariate, HasMass):
         return 0.0, self._n
 
     def log_likelihood(self, data: object, *, weights: object = None) -> Values:
-        array = as_array(data, "data")
+        array = self._observations(data, "data")[0]
         if array.ndim == 1 and array.size > 1 and shape_of(self._n) == array.shape:
             raise ValueError(
                 "n has a value for each observation, and each would be applied to all of data. "

@@ -1,4 +1,4 @@
-"""A distribution on finitely many values, and Bayes' rule over a table of hypotheses."""
+"""A distribution on finitely many values."""
 
 import datetime
 import math
@@ -8,35 +8,26 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from statkern.distributions.base import HasMass
-from statkern.distributions.elementwise import plain
+from statkern.distributions.elementwise import log, plain
 from statkern.distributions.finite_table import FiniteTable
+from statkern.distributions.hypotheses import log_joint, log_total, one_each
 from statkern.distributions.steps import Steps
-from statkern.distributions.sufficient import refuse_weights
+from statkern.distributions.summary import refuse_weights
 from statkern.distributions.univariate import Univariate
 from statkern.information import entropy
 from statkern.input import Array, Floats, as_floats
 from statkern.input.outcomes import as_outcomes, labels_in
 from statkern.input.parameters import (
-    FINITE,
-    NON_NEGATIVE,
     Rule,
     Shape,
     Values,
     as_simplex,
     as_vectors,
-    common_shape,
     read_only,
 )
-from statkern.input.tables import is_instance
 from statkern.labels import Counts
 
-_LOG_LIKELIHOOD = Rule("be below infinity", -math.inf, FINITE.highest)
 _LOG_PROBABILITY = Rule("be at most 0", -math.inf, 0.0)
-
-
-def _log(p: Floats) -> Floats:
-    with np.errstate(divide="ignore"):
-        return np.log(p)
 
 
 class Discrete(Univariate, HasMass):
@@ -65,7 +56,7 @@ class Discrete(Univariate, HasMass):
         if not (count := len(self._values)):
             raise ValueError("values must not be empty")
         given = np.full(count, 1 / count) if probabilities is None else probabilities
-        self._probabilities = self._one_each(as_simplex(given, "probabilities"), "probabilities")
+        self._probabilities = one_each(as_simplex(given, "probabilities"), "probabilities", self._values)
         self._shape = self._probabilities.shape[:-1]
         self._logs: Floats | None = None
         self._sorted: FiniteTable | None = None
@@ -85,7 +76,7 @@ class Discrete(Univariate, HasMass):
     def log_probabilities(self) -> Floats:
         """Their logarithms. A posterior keeps these where the probabilities underflow."""
         if self._logs is None:
-            self._logs = read_only(_log(self._probabilities))
+            self._logs = read_only(log(self._probabilities))
         return self._logs
 
     @classmethod
@@ -117,18 +108,18 @@ class Discrete(Univariate, HasMass):
         Give one of the two: for each hypothesis, the probability of the data under it or its logarithm.
         A mapping, or a pandas Series indexed by the hypotheses' labels, may have them in any order.
         """
-        relative, _ = self._joint(likelihood, log_likelihood)
+        relative, _ = log_joint(self._values, self.log_probabilities, likelihood, log_likelihood)
         if np.isneginf(relative).all(-1).any():
             raise ValueError("likelihood is 0 under every hypothesis that the prior allows")
         shares = np.exp(relative)
         updated = type(self)(self._values, shares / shares.sum(-1, keepdims=True))
-        updated._logs = read_only(relative - _log_total(relative)[..., None])
+        updated._logs = read_only(relative - log_total(relative)[..., None])
         return updated
 
     def log_evidence(self, likelihood: object = None, *, log_likelihood: object = None) -> Values:
         """The log of the data's total probability: the sum of prior times likelihood."""
-        relative, largest = self._joint(likelihood, log_likelihood)
-        return plain(largest + _log_total(relative))
+        relative, largest = log_joint(self._values, self.log_probabilities, likelihood, log_likelihood)
+        return plain(largest + log_total(relative))
 
     def expect(self, f: Callable[[Any], Any]) -> Values:
         """The expected value of f(X).
@@ -176,44 +167,6 @@ class Discrete(Univariate, HasMass):
 
     def log_likelihood(self, data: object, *, weights: object = None) -> Values:
         return super().log_likelihood(self._encoded(data, "data"), weights=weights)
-
-    def _one_each(self, array: Floats, name: str) -> Floats:
-        if array.shape[-1] != len(self._values):
-            raise ValueError(
-                f"{name} must have a number for each of {len(self._values)} values, "
-                f"but has shape {array.shape}"
-            )
-        return array
-
-    def _in_order(self, given: Any, name: str) -> object:
-        """What was given by hypothesis, in their order. A Series' default index says nothing about them."""
-        indexed = is_instance(given, "pandas", "Series") and not is_instance(
-            given.index, "pandas", "RangeIndex"
-        )
-        if indexed and given.index.is_unique and set(given.index) == set(self._values.tolist()):
-            given = given.to_dict()
-        if not isinstance(given, Mapping):
-            return given
-        hypotheses = self._values.tolist()
-        if absent := [hypothesis for hypothesis in hypotheses if hypothesis not in given]:
-            raise ValueError(f"{name} lacks the hypothesis {absent[0]!r:.60}")
-        return [given[hypothesis] for hypothesis in hypotheses]
-
-    def _joint(self, likelihood: object, log_likelihood: object) -> tuple[Floats, Floats]:
-        """log(prior times likelihood) less its largest value, and that value."""
-        if (likelihood is None) == (log_likelihood is None):
-            raise TypeError("give exactly one of likelihood and log_likelihood")
-        if likelihood is None:
-            name = "log_likelihood"
-            logs = as_vectors(self._in_order(log_likelihood, name), name, _LOG_LIKELIHOOD)
-        else:
-            name = "likelihood"
-            logs = _log(as_vectors(self._in_order(likelihood, name), name, NON_NEGATIVE))
-        common_shape(**{name: self._one_each(logs, name).shape[:-1], "probabilities": self._shape})
-        # A huge common part goes first, or adding the prior would round it away.
-        logs, common = _less_largest(np.where(self.log_probabilities > -math.inf, logs, -math.inf))
-        relative, largest = _less_largest(logs + self.log_probabilities)
-        return relative, common + largest
 
     def _encoded(self, x: Any, name: str) -> object:
         """Labels as numbers that the table knows: -1 for another label."""
@@ -302,18 +255,6 @@ def _code_of(label: Any, codes: dict[Hashable, int]) -> float:
         # A fit keeps zoned times as UTC.
         label = label.astimezone(datetime.UTC).replace(tzinfo=None)
     return codes.get(label, -1)
-
-
-def _less_largest(logs: Floats) -> tuple[Floats, Floats]:
-    largest = logs.max(-1)
-    return logs - np.where(largest > -math.inf, largest, 0.0)[..., None], largest
-
-
-def _log_total(relative: Floats) -> Floats:
-    """log sum exp of logarithms whose largest is 0. Leaving that one out keeps a small result's digits."""
-    largest = relative == 0
-    others = np.where(largest, 0.0, np.exp(relative)).sum(-1) + np.maximum(largest.sum(-1) - 1, 0)
-    return np.log1p(others)  # type: ignore[no-any-return]
 
 
 def _results_of(f: Callable[[Any], Any], values: Array) -> Floats:

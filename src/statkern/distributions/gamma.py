@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from statkern import special
-from statkern._kernels.distributions.densities import digamma_gap, gamma_logpdf
+from statkern._kernels.distributions.densities import digamma_gap, gamma_logpdf, inverse_digamma_gap
 from statkern.distributions.base import SHAPE, HasDensity, pair_shape
 from statkern.distributions.elementwise import any_true, clip, divide, exp, log, log1p, plain, sqrt, where
 from statkern.distributions.search import each_root
@@ -97,15 +97,15 @@ class Gamma(Univariate, HasDensity):
 
                 log_mean = log(logs.mean) + log(fixed.rate)
                 a = each_root(score, exp(log_mean), log_mean, logs.gap)
-            return estimate(cls, a, rate=rate, scale=scale)
+            return estimate(cls, a, rate=rate, scale=scale)._named(logs.names)
         if a is not None:
-            shape, mean = as_values(a, "a", SHAPE), moments_of(data, weights, POSITIVE).mean()
-            common_shape(a=shape_of(shape), **{"a row of data": np.shape(mean)})
-            return estimate(cls, shape, scale=divide(mean, shape))
+            shape, moments = as_values(a, "a", SHAPE), moments_of(data, weights, POSITIVE)
+            common_shape(a=shape_of(shape), **{"a row of data": shape_of(mean := moments.mean())})
+            return estimate(cls, shape, scale=divide(mean, shape))._named(moments.names)
         logs = LogMoments(data, weights, POSITIVE)
         check_varies(logs.gap, "a")
-        shape = each_root(lambda a, gap: float(digamma_gap(a)) - gap, 0.5 / logs.gap, logs.gap)
-        return estimate(cls, shape, scale=divide(logs.mean, shape))
+        shape = plain(inverse_digamma_gap(logs.gap))
+        return estimate(cls, shape, scale=divide(logs.mean, shape))._named(logs.names)
 
     def mean(self) -> Values:
         return self._each(self._scaled(self._a))

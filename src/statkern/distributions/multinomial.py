@@ -13,8 +13,9 @@ from statkern.distributions.beta import sequence_log_evidence
 from statkern.distributions.counting import whole
 from statkern.distributions.elementwise import plain
 from statkern.distributions.gamma import unit_gamma_entropy
-from statkern.distributions.sufficient import LogMoments, counted, dirichlet_estimate, estimate, moments_of
-from statkern.input import Array, Floats, as_array, as_matrix, as_weights, view_of
+from statkern.distributions.sufficient import LogMoments, dirichlet_estimate, estimate, moments_of
+from statkern.distributions.summary import counted
+from statkern.input import Array, Floats, as_array, as_matrix, as_weights, column_names, view_of
 from statkern.input.blocks import float_blocks
 from statkern.input.checks import refuse_value
 from statkern.input.parameters import (
@@ -135,7 +136,7 @@ class Multinomial(HasMass):
             _check_row_sums(array, weights, n, 0.0, "have rows that sum to n")
         if p is None and not means.any():
             raise ValueError("data holds no trials, so p has no estimate")
-        return cls(n, means / means.sum() if p is None else p)
+        return cls(n, means / means.sum() if p is None else p)._named(column_names(data))
 
     def mean(self) -> Floats:
         """The expected count of each category."""
@@ -218,11 +219,12 @@ class Dirichlet(HasDensity):
         array = as_matrix(data, "data")
         logs = LogMoments(array, weights, FRACTION._replace(text="be above 0 and at most 1", highest=1.0))
         _check_row_sums(array, weights, 1.0, sum_tolerance(array), "have rows that sum to 1")
-        return estimate(cls, dirichlet_estimate(logs.mean / logs.mean.sum(), logs.gap, "alpha"))
+        alpha = dirichlet_estimate(logs.mean / logs.mean.sum(), logs.gap, "alpha")
+        return estimate(cls, alpha)._named(column_names(data))
 
     def posterior(self, counts: object) -> Self:
         """This belief about the categories' probabilities, updated by how often each was seen."""
-        return type(self)(self._alpha + self._counts(counts))
+        return type(self)(self._alpha + self._counts(counts))._named(self.names)
 
     def log_evidence(self, counts: object) -> Values:
         """The log probability of one sequence of categories with these counts."""

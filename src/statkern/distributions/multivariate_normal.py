@@ -6,11 +6,12 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from statkern._kernels.distributions.likelihoods import normal_log_densities
-from statkern.distributions.base import HasDensity
+from statkern.distributions.base import HasDensity, matched
 from statkern.distributions.elementwise import plain
-from statkern.distributions.sufficient import counted, refuse_weights
-from statkern.input import Array, Floats, as_matrix, check_finite, view_of
+from statkern.distributions.summary import counted, refuse_weights
+from statkern.input import Array, Floats, as_matrix, check_finite, column_names, view_of
 from statkern.input.parameters import FINITE, Shape, Values, as_vectors, common_shape, read_only
+from statkern.input.tables import column_order
 from statkern.moments import Covariance
 
 _PANEL_ROWS = 6
@@ -49,7 +50,8 @@ class MultivariateNormal(HasDensity):
     mean : array_like
         The mean, along the last axis.
     cov : array_like
-        The covariance matrix, along the last two axes: symmetric and positive definite.
+        The covariance matrix, along the last two axes: symmetric and positive definite. A table also gives
+        the variables their `names`.
     """
 
     __slots__ = ("_cov", "_factor", "_mean", "_offset", "_whitening")
@@ -58,7 +60,8 @@ class MultivariateNormal(HasDensity):
     _ONE_KERNEL = True
 
     def __init__(self, mean: object, cov: object) -> None:
-        self._mean = as_vectors(mean, "mean", FINITE)
+        self._names = column_names(cov)
+        self._mean = as_vectors(matched(mean, "mean", self._names), "mean", FINITE)
         size = self._mean.shape[-1]
         self._cov = _symmetric(as_vectors(cov, "cov", FINITE), size)
         self._shape = common_shape(mean=self._mean.shape[:-1], cov=self._cov.shape[:-2])
@@ -79,8 +82,9 @@ class MultivariateNormal(HasDensity):
         if isinstance(data, Covariance):
             refuse_weights(weights, data)
             summary = data.copy()
+            names = summary.names
         else:
-            data = as_matrix(data, "data")
+            names, data = column_names(data), as_matrix(data, "data")
             summary = Covariance().update(data, weights)
         if not np.all(summary.weight_sum):
             raise ValueError("data must have at least one observation of positive weight")
@@ -88,12 +92,15 @@ class MultivariateNormal(HasDensity):
         if not np.isfinite(centre).all():
             check_finite(centre if isinstance(data, Covariance) else counted(data, weights, 0), "data")
         if mean is not None:
-            mean = as_vectors(mean, "mean", FINITE)
+            mean = as_vectors(matched(mean, "mean", names), "mean", FINITE)
             if mean.shape != centre.shape:
                 raise ValueError(f"mean must have shape {centre.shape}, like a row of data, not {mean.shape}")
             centre, scatter = mean, scatter + np.outer(centre - mean, centre - mean)
+        if names and (given := column_names(cov)):
+            order = column_order(given, names, "cov")
+            cov = as_vectors(cov, "cov", FINITE)[np.ix_(order, order)]
         try:
-            return cls(centre, scatter if cov is None else cov)
+            return cls(centre, scatter if cov is None else cov)._named(names)
         except ValueError as error:
             raise error if cov is not None else ValueError(f"data gives no estimate, since {error}") from None
 

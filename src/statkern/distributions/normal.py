@@ -9,7 +9,7 @@ from statkern import special
 from statkern._kernels.distributions.densities import normal_logpdf, normal_pdf, standard_score
 from statkern.distributions.base import HasDensity, pair_shape
 from statkern.distributions.elementwise import any_true, divide, log, plain, sqrt, where
-from statkern.distributions.sufficient import check_varies, estimate, half_mean_less, moments_of
+from statkern.distributions.sufficient import check_varies, estimate, moments_of
 from statkern.distributions.univariate import Univariate
 from statkern.input.parameters import FINITE, POSITIVE, Shape, Values, as_values, common_shape, shape_of
 
@@ -54,11 +54,11 @@ class Normal(Univariate, HasDensity):
             centre = as_values(mu, "mu", FINITE)
             common_shape(mu=shape_of(centre), **{"a row of data": np.shape(spread)})
             with np.errstate(over="ignore"):
-                spread = np.hypot(spread, 2 * half_mean_less(moments, centre))
+                spread = np.hypot(spread, 2 * moments.half_mean_less(centre))
         if sigma is not None:
-            return cls(centre, sigma)
+            return cls(centre, sigma)._named(moments.names)
         check_varies(spread, "sigma")
-        return estimate(cls, centre, spread)
+        return estimate(cls, centre, spread)._named(moments.names)
 
     def posterior(self, data: object, noise_sigma: object, *, weights: object = None) -> Self:
         """This belief about a mean, updated by measurements of it.
@@ -73,20 +73,21 @@ class Normal(Univariate, HasDensity):
             How many times each row counts.
         """
         noise = as_values(noise_sigma, "noise_sigma", POSITIVE)
-        moments = moments_of(data, weights, allow_empty=True)
+        moments = moments_of(data, weights, allow_empty=True).in_order_of(self.names)
         count, observed = moments.weight_sum, moments.mean()
         common_shape(
-            parameters=self._shape, noise_sigma=shape_of(noise), **{"a row of data": np.shape(observed)}
+            parameters=self._shape, noise_sigma=shape_of(noise), **{"a row of data": shape_of(observed)}
         )
         if not any_true(count > 0):
             return self
         error = divide(noise, sqrt(count))
         # Precisions add. Only the ratio of the two spreads is squared, since they themselves could overflow.
-        narrow = np.minimum(self._sigma, error)
-        ratio = narrow / np.maximum(self._sigma, error)
-        step = half_mean_less(moments, self._mu) * ratio * (2 * ratio / (1 + ratio * ratio))
-        mu = where(self._sigma < error, self._mu, observed) + where(self._sigma < error, step, -step)
-        return type(self)(mu, narrow / sqrt(1 + ratio * ratio))
+        sharper = self._sigma < error
+        narrow = where(sharper, self._sigma, error)
+        ratio = narrow / where(sharper, error, self._sigma)
+        step = moments.half_mean_less(self._mu) * ratio * (2 * ratio / (1 + ratio * ratio))
+        mu = where(sharper, self._mu, observed) + where(sharper, step, -step)
+        return type(self)(mu, narrow / sqrt(1 + ratio * ratio))._named(self.names or moments.names)
 
     def add_independent(self, other: "Normal") -> Self:
         """The distribution of X + Y, for independent X from this distribution and Y from `other`."""

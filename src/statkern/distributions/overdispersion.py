@@ -14,7 +14,8 @@ from statkern._kernels.distributions.densities import beta_binomial_logpmf
 from statkern._kernels.distributions.likelihoods import sum_beta_binomial_scores
 from statkern.distributions.base import SHAPE
 from statkern.distributions.search import positive_root
-from statkern.distributions.sufficient import counted, partial_sums
+from statkern.distributions.sufficient import partial_sums
+from statkern.distributions.summary import counted
 from statkern.input import Floats, as_floats, as_weights, check_real, view_of
 from statkern.input.parameters import as_counts, check_aligned
 from statkern.labels import Counts

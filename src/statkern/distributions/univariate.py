@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from statkern.distributions.base import Distribution
+from statkern.distributions.base import Distribution, matched
 from statkern.distributions.elementwise import sqrt
 from statkern.input import as_array
 from statkern.input.parameters import PROBABILITY, Values, as_values, check_rule, common_shape, shape_of
@@ -85,5 +85,5 @@ class Univariate(Distribution):
 
     def _at_probabilities(self, method: Callable[[Values], Values], q: object) -> Values:
         if not (type(q) is float and 0 <= q <= 1):
-            check_rule(q := as_array(q, "q"), "q", _QUANTILE)
+            check_rule(q := as_array(matched(q, "q", self.names), "q"), "q", _QUANTILE)
         return self._at(method, q, "q")

@@ -8,7 +8,7 @@ import numpy as np
 
 from statkern import special
 from statkern.distributions.elementwise import divide, plain, sqrt, where
-from statkern.distributions.sufficient import half_mean_less, summarised
+from statkern.distributions.summary import Summary, summarised
 from statkern.distributions.univariate import Interval
 from statkern.estimation.results import (
     Alternative,
@@ -18,30 +18,21 @@ from statkern.estimation.results import (
     student_quantile,
     student_test,
 )
-from statkern.input import NanPolicy, check_choice, check_nan_policy, column_names
+from statkern.input import NanPolicy, check_choice, check_nan_policy
 from statkern.input.parameters import FINITE, FRACTION, POSITIVE, Values, as_values, common_shape, shape_of
-from statkern.moments import Moments
 
 
 class _Sample(NamedTuple):
-    moments: Moments
+    moments: Summary
     size: Values
     spread: Values
 
 
-def _sample(data: object, name: str, nan_policy: NanPolicy, weights: object = None) -> _Sample:
-    moments, _ = summarised(data, name, weights, check_nan_policy(nan_policy))
-    return _Sample(moments, plain(moments.weight_sum), plain(moments.std(ddof=1)))
-
-
-def _in_order_of(x: object, y: object, sample: _Sample, first: _Sample) -> _Sample:
-    """The sample of y with its columns in the order of x, if both have the same names."""
-    ours, theirs = first.moments.names or column_names(x), sample.moments.names or column_names(y)
-    if not ours or not theirs or ours == theirs or sorted(set(ours)) != sorted(theirs):
-        return sample
-    ordered = Moments(sample.moments.order, sample.moments.nan_policy)
-    ordered.names, sample.moments.names = ours, theirs
-    return _sample(ordered.merge(sample.moments), "y", "propagate")
+def _sample(
+    data: object, name: str, nan_policy: NanPolicy, weights: object = None, names: list[str] | None = None
+) -> _Sample:
+    moments = summarised(data, name, weights, check_nan_policy(nan_policy))[0].in_order_of(names)
+    return _Sample(moments, moments.weight_sum, moments.std(1))
 
 
 def _samples(x: object, y: object, mean: object, nan_policy: NanPolicy) -> tuple[Values, list[_Sample]]:
@@ -51,16 +42,16 @@ def _samples(x: object, y: object, mean: object, nan_policy: NanPolicy) -> tuple
     null = as_values(mean, "mean", FINITE)
     samples = [_sample(x, "x", nan_policy)]
     if y is not None:
-        samples.append(_in_order_of(x, y, _sample(y, "y", nan_policy), samples[0]))
+        samples.append(_sample(y, "y", nan_policy, None, samples[0].moments.names))
     rows = {f"a row of {name}": shape_of(sample.spread) for name, sample in zip("xy", samples, strict=False)}
     common_shape(**rows, mean=shape_of(null))
     if y is None:
         # An integer such as a timestamp keeps the digits that a float loses.
         lost = int(mean) - int(null) if isinstance(mean, int | np.integer) else 0
-        return half_mean_less(samples[0].moments, null) - lost / 2, samples
+        return samples[0].moments.half_mean_less(null) - lost / 2, samples
     # Both means are measured from a point near them, so that a large offset costs no digits.
     origin = samples[1].moments.mean()
-    first, second = (half_mean_less(sample.moments, origin) for sample in samples)
+    first, second = (sample.moments.half_mean_less(origin) for sample in samples)
     return (first - second) - null / 2, samples
 
 

@@ -7,6 +7,7 @@ beta_logpdf: np.ufunc
 gamma_logpdf: np.ufunc
 binomial_logpmf: np.ufunc
 digamma_gap: np.ufunc
+inverse_digamma_gap: np.ufunc
 beta_binomial_logpmf: np.ufunc
 beta_binomial_log_tail: np.ufunc
 beta_binomial_entropy: np.ufunc
