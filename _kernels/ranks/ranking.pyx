@@ -103,7 +103,7 @@ cdef void rank_some_columns(void* context, int64_t task, void* _) noexcept nogil
             return
 
 
-def rank_columns(View view not None, double earlier, double later, bint dense, out):
+def rank_columns(View view not None, double earlier, double later, out, bint dense=False):
     """Fills `out`, of shape (columns, rows). Returns whether a value is missing. The rest is as in Rule."""
     cdef int64_t rows = view.matrix.rows, columns = view.matrix.columns, j
     if rows == 0 or columns == 0:

@@ -48,9 +48,17 @@ def test_sizes_around_each_boundary(shape):
     rng = np.random.default_rng(0)
     for size in [1, 2, 7, 8, 9, 31, 32, 33, 257, 1023, 1024, 32768, 32769, 70_001]:
         x = SHAPES[shape](rng, size)
-        for method in METHODS if size < 2000 else ["average", "ordinal"]:
+        for method in METHODS if size < 2000 else ["average", "ordinal", "dense"]:
             expected = scipy.stats.rankdata(x, method, nan_policy="omit")
             assert_array_equal(stk.rank(x, method, nan_policy="omit"), expected)
+
+
+@pytest.mark.parametrize("size", [5, 100, 40_000])
+@pytest.mark.parametrize("method", ["average", "dense"])
+def test_one_missing_value_spoils_its_own_column(size, method):
+    x = np.random.default_rng(0).integers(size, size=(size, 2)).astype(float)
+    x[size // 2, 1] = np.nan
+    assert_array_equal(stk.rank(x, method), scipy.stats.rankdata(x, method, axis=0))
 
 
 @pytest.mark.any_tier

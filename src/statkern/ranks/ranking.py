@@ -27,7 +27,7 @@ _RULES = {"average": (0.5, 0.5), "min": (1, 0), "max": (0, 1), "dense": (1, 0), 
 def column_ranks(view: View, method: Ties = "average", *, propagate: bool = False) -> Floats:
     """The ranks of each column, as the rows of the result. Missing values stay NaN, or make their row so."""
     ranks = np.empty((view.columns, view.rows))
-    if rank_columns(view, *_RULES[method], method == "dense", ranks) and propagate:
+    if rank_columns(view, *_RULES[method], ranks, method == "dense") and propagate:
         ranks[has_gaps(ranks)] = np.nan
     return ranks
 
