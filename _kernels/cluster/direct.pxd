@@ -1,6 +1,6 @@
 # Distances from rows to centres by the deciding sum alone. Centres are packed rows of float64.
 
-from libc.math cimport sqrt
+from libc.math cimport fabs, sqrt
 from libc.stdint cimport int32_t, int64_t
 
 from statkern._kernels.distance.exact cimport (
@@ -9,12 +9,19 @@ from statkern._kernels.distance.exact cimport (
 from statkern._kernels.distance.space cimport Measure, Space, distance_of, measure
 from statkern._kernels.input.loader cimport Matrix
 
+cdef extern from *:
+    const double TIE "0x1p-44"  # rounding cannot have reversed sums that differ by more than this share
+
 # A space whose points are the rows' float64 values as they are, since centres are kept in those units.
 cdef int open_frame(Space* space, const Matrix* rows) except -1 nogil
 
 # `spare` holds 2 * columns values.
 cdef int32_t nearest_centre(const double* point, const double* centres, int64_t count, int64_t columns,
                             double* spare) noexcept nogil
+
+# The label of a point whose least deciding sum, that of `label`, has all but tied with another.
+cdef int32_t break_tie(const double* point, const double* centres, int64_t count, int64_t columns,
+                       int32_t label, Measure least) noexcept nogil
 
 # Lays the centres out by column, LANES at a time, in `lane_values` values. The last fills spare lanes.
 cdef void lay_across_lanes(const double* centres, int64_t count, int64_t columns, double* out) noexcept nogil
@@ -41,6 +48,10 @@ cdef inline Measure measure_pair(const double* a, const double* b, int64_t colum
         if LEAST_SAFE_SUM <= measured.sum <= GREATEST_SAFE_SUM:
             return measured
     return measure(EUCLIDEAN, a, b, columns, spare)
+
+
+cdef inline bint all_but_tie(Measure a, Measure b) noexcept nogil:
+    return a.band == b.band and fabs(a.sum - b.sum) <= a.sum * TIE
 
 
 cdef inline double length_of(const Space* space, Measure measured) noexcept nogil:

@@ -1,7 +1,8 @@
 """Distances from rows to centres by the deciding sum alone: inertia, `transform` and single rows."""
 
 cimport numpy as cnp
-from libc.math cimport INFINITY
+from libc.float cimport DBL_MAX, DBL_MIN
+from libc.math cimport INFINITY, ilogb, ldexp
 from libc.stdlib cimport calloc, free, malloc
 from libc.string cimport memset
 
@@ -9,10 +10,11 @@ from statkern._kernels.cluster.picker cimport Picker, expect, fetch_early, pick,
 from statkern._kernels.distance.exact cimport run_sums
 from statkern._kernels.distance.space cimport load_points, nearer, open_space
 from statkern._kernels.input.loader cimport View, address
+from statkern._kernels.input.row cimport read_plain_row
 from statkern._kernels.runtime.pool cimport ceil_div, parallel_for
 from statkern._kernels.simd.vector cimport (
-    LANES, all_lanes, equal, f64v, lane_numbers, less, less_equal, min_lanes, minimum, select, splat,
-    square_root, store, store_narrowed,
+    LANES, absolute, all_lanes, any_lane, bits, count_bits, equal, f64v, first_lanes, lane_numbers, less,
+    less_equal, load_first, maximum, min_lanes, minimum, select, splat, square_root, store, store_narrowed,
 )
 
 cnp.import_array()
@@ -48,15 +50,55 @@ cdef int open_frame(Space* space, const Matrix* rows) except -1 nogil:
     return 0
 
 
+cdef bint within_reach(const double* a, const double* b, int64_t columns, double reach) noexcept nogil:
+    cdef int64_t j = 0
+    while j < columns:
+        if any_lane(less(splat(reach),
+                         absolute(load_first(a + j, columns - j) - load_first(b + j, columns - j)))):
+            return False
+        j += LANES
+    return True
+
+
+cdef bint is_nearer(const double* point, const double* a, const double* b, int64_t columns) noexcept nogil:
+    """|x - b|^2 - |x - a|^2 = (a - b).((x - a) + (x - b)), in which the point's own size has cancelled."""
+    cdef double widest = 0, lead = 0, factor = 0, both
+    cdef int64_t j, _
+    # The first round finds a power of two that keeps the products within range.
+    for _ in range(2):
+        for j in range(columns):
+            if a[j] != b[j]:
+                both = (point[j] / 4 - a[j] / 4) + (point[j] / 4 - b[j] / 4)
+                widest = max(widest, fabs(both))
+                lead += (a[j] - b[j]) * (both * factor)
+        factor = ldexp(1, -ilogb(max(widest, DBL_MIN)))
+    return lead > 0
+
+
+cdef int32_t break_tie(const double* point, const double* centres, int64_t count, int64_t columns,
+                       int32_t label, Measure least) noexcept nogil:
+    """Seen from afar, centres that lie together have the same sum. Only those are compared anew."""
+    cdef double reach = min(length_of(&UNFRAMED, least), DBL_MAX) * 2.0 ** -16
+    cdef int32_t best = -1, centre
+    for centre in range(count if reach else 0):
+        if within_reach(centres + centre * columns, centres + label * columns, columns, reach) and (
+                best < 0 or is_nearer(point, centres + centre * columns, centres + best * columns, columns)):
+            best = centre
+    return label if best < 0 else best
+
+
 cdef int32_t nearest_centre(const double* point, const double* centres, int64_t count, int64_t columns,
                             double* spare) noexcept nogil:
-    cdef Measure least = Measure(1, INFINITY), measured
+    cdef Measure least = Measure(2, 0), measured
     cdef int32_t label = 0, centre
+    cdef bint tied = False
     for centre in range(count):
         measured = measure_pair(point, centres + centre * columns, columns, spare)
         if nearer(measured, least):
-            least, label = measured, centre
-    return label
+            tied, least, label = all_but_tie(measured, least), measured, centre
+        else:
+            tied |= all_but_tie(least, measured)
+    return break_tie(point, centres, count, columns, label, least) if tied else label
 
 
 cdef void lay_across_lanes(const double* centres, int64_t count, int64_t columns, double* out) noexcept nogil:
@@ -82,10 +124,12 @@ cdef inline f64v lane_sums(const double* point, const double* across, int64_t co
 
 cdef int32_t nearest_across_lanes(const double* point, const double* centres, const double* across,
                                   int64_t count, int64_t columns, double* spare) noexcept nogil:
-    cdef f64v least = splat(INFINITY), labels = splat(0), numbers = lane_numbers(), sums
+    cdef f64v least = splat(INFINITY), labels = splat(0), numbers = lane_numbers(), second = least, sums
     cdef int64_t first = 0
     while first < count:
         sums = lane_sums(point, across + first * columns, columns)
+        sums = select(first_lanes(count - first), sums, splat(INFINITY))
+        second = minimum(maximum(sums, least), second)
         labels = select(less(sums, least), numbers, labels)
         least = minimum(sums, least)
         numbers += <double>LANES
@@ -93,6 +137,9 @@ cdef int32_t nearest_across_lanes(const double* point, const double* centres, co
     cdef double total = min_lanes(least)
     cdef int32_t label = <int32_t>min_lanes(select(equal(least, splat(total)), labels, splat(count)))
     if LEAST_SAFE_SUM <= total <= GREATEST_SAFE_SUM:
+        sums = splat(total + total * TIE)
+        if count_bits(bits(less_equal(least, sums))) > 1 or any_lane(less_equal(second, sums)):
+            return break_tie(point, centres, count, columns, label, Measure(0, total))
         return label
     # An equal centre has the sum 0, and the first sum of 0 came here.
     if total == 0 and measure(EUCLIDEAN, point, centres + label * columns, columns, spare).sum == 0:

@@ -1,7 +1,7 @@
 """Each row's nearest centre, by one of two filters with the deciding sum behind it.
 
 Few short centres are swept past panels of rows (sweep.pxi). Otherwise rows are screened against panels
-of centres, and bounds kept from pass to pass spare most of that (codebook.pxi, batch.pxi, screen.pxi).
+of centres, and bounds kept from pass to pass spare most of that (screen.pxi and the files before it).
 """
 
 from libc.math cimport INFINITY, sqrtf
@@ -10,7 +10,8 @@ from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, memset
 
 from statkern._kernels.cluster.direct cimport (
-    lane_values, lay_across_lanes, length_of, measure_pair, nearest_across_lanes, nearest_centre, open_frame,
+    all_but_tie, break_tie, lane_values, lay_across_lanes, length_of, measure_pair, nearest_across_lanes,
+    nearest_centre, open_frame,
 )
 from statkern._kernels.cluster.picker cimport Picker, expect, pick, pick_listed, picker_of, picker_values
 from statkern._kernels.distance.exact cimport EUCLIDEAN
@@ -66,6 +67,7 @@ cdef struct Labelling:
 include "sweep.pxi"
 include "codebook.pxi"
 include "batch.pxi"
+include "decide.pxi"
 include "screen.pxi"
 
 

@@ -82,37 +82,20 @@ def all_distances(View rows not None, cnp.ndarray centres not None, cnp.ndarray 
         free(memory)
 
 
-cdef int read_one(row, centres, double* point) noexcept:
-    """Copies a plain, finite row and returns the size of a value. Returns 0 for anything less plain."""
+cdef bint read_one(row, centres, double* point) noexcept:
+    """Copies a plain, finite row. False for anything less plain."""
     if not (cnp.PyArray_CheckExact(centres) and cnp.PyArray_NDIM(<cnp.ndarray>centres) == 2
             and cnp.PyArray_TYPE(<cnp.ndarray>centres) == cnp.NPY_DOUBLE
             and cnp.PyArray_ISCARRAY_RO(<cnp.ndarray>centres)
             and 0 < cnp.PyArray_SIZE(<cnp.ndarray>centres) <= MOST_ROW_TERMS):
-        return 0
-    cdef int64_t columns = cnp.PyArray_DIM(<cnp.ndarray>centres, 1), j, stride
-    cdef int size = 8, kind
-    cdef const char* cells
+        return False
+    cdef int64_t columns = cnp.PyArray_DIM(<cnp.ndarray>centres, 1), j
     cdef bint finite = True
-    if columns > MOST_ROW_COLUMNS:
-        return 0
-    if type(row) is list and len(<list>row) == columns:
-        for j in range(columns):
-            if type((<list>row)[j]) is not float:
-                return 0
-            point[j] = (<list>row)[j]
-    elif (cnp.PyArray_CheckExact(row) and cnp.PyArray_NDIM(<cnp.ndarray>row) == 1
-          and cnp.PyArray_DIM(<cnp.ndarray>row, 0) == columns and cnp.PyArray_ISBEHAVED_RO(<cnp.ndarray>row)):
-        kind, size = cnp.PyArray_TYPE(<cnp.ndarray>row), cnp.PyArray_ITEMSIZE(<cnp.ndarray>row)
-        cells, stride = <char*>cnp.PyArray_DATA(<cnp.ndarray>row), cnp.PyArray_STRIDE(<cnp.ndarray>row, 0)
-        if kind != cnp.NPY_DOUBLE and kind != cnp.NPY_FLOAT:
-            return 0
-        for j in range(columns):
-            point[j] = (<double*>(cells + j * stride))[0] if size == 8 else (<float*>(cells + j * stride))[0]
-    else:
-        return 0
+    if columns > MOST_ROW_COLUMNS or not read_plain_row(row, columns, point):
+        return False
     for j in range(columns):
         finite &= isfinite(point[j])
-    return size if finite else 0
+    return finite
 
 
 def label_one(row, centres):
@@ -127,18 +110,18 @@ def label_one(row, centres):
 def distances_one(row, centres):
     """A plain row's distance to each centre, or None if the call needs the careful path."""
     cdef double point[3 * MOST_ROW_COLUMNS]
-    cdef int size = read_one(row, centres, point)
-    if not size:
+    if not read_one(row, centres, point):
         return None
+    cdef bint narrow = cnp.PyArray_CheckExact(row) and cnp.PyArray_TYPE(<cnp.ndarray>row) == cnp.NPY_FLOAT
     cdef cnp.npy_intp* shape = cnp.PyArray_DIMS(<cnp.ndarray>centres)
-    cdef cnp.ndarray out = cnp.PyArray_EMPTY(1, shape, cnp.NPY_DOUBLE if size == 8 else cnp.NPY_FLOAT, 0)
+    cdef cnp.ndarray out = cnp.PyArray_EMPTY(1, shape, cnp.NPY_FLOAT if narrow else cnp.NPY_DOUBLE, 0)
     cdef const double* centre = <double*>address(centres)
     cdef double length
     cdef int64_t i
     for i in range(shape[0]):
         length = length_of(&UNFRAMED, measure_pair(point, centre + i * shape[1], shape[1], point + shape[1]))
-        if size == 8:
-            (<double*>cnp.PyArray_DATA(out))[i] = length
-        else:
+        if narrow:
             (<float*>cnp.PyArray_DATA(out))[i] = length
+        else:
+            (<double*>cnp.PyArray_DATA(out))[i] = length
     return out

@@ -13,27 +13,6 @@ cdef bint has_length(object array, int64_t length, int kind) noexcept:
     return is_packed(array, 1, kind) and cnp.PyArray_DIM(array, 0) == length
 
 
-cdef bint centre_row(object row, const double* centre, int64_t inputs, double* out) noexcept:
-    cdef int64_t j
-    cdef const void* cells
-    if has_length(row, inputs, cnp.NPY_DOUBLE):
-        cells = cnp.PyArray_DATA(row)
-        for j in range(inputs):
-            out[j] = (<const double*>cells)[j] - centre[j]
-    elif has_length(row, inputs, cnp.NPY_FLOAT):
-        cells = cnp.PyArray_DATA(row)
-        for j in range(inputs):
-            out[j] = (<const float*>cells)[j] - centre[j]
-    elif type(row) is list and len(<list>row) == inputs:
-        for j in range(inputs):
-            if type((<list>row)[j]) is not float:
-                return False
-            out[j] = <double>(<list>row)[j] - centre[j]
-    else:
-        return False
-    return True
-
-
 def project_one(row, centre, components, scales):
     """scales * (components @ (row - centre)). None unless all is plain and finite. `scales` may be None."""
     if not is_packed(components, 2, cnp.NPY_DOUBLE):
@@ -42,9 +21,14 @@ def project_one(row, centre, components, scales):
     cdef double centred[MOST_QUICK_INPUTS]
     if not (inputs <= MOST_QUICK_INPUTS and has_length(centre, inputs, cnp.NPY_DOUBLE)
             and (scales is None or has_length(scales, outputs, cnp.NPY_DOUBLE))
-            and centre_row(row, <double*>cnp.PyArray_DATA(centre), inputs, centred)):
+            and read_plain_row(row, inputs, centred)):
         return None
-    cdef bint narrow = is_packed(row, 1, cnp.NPY_FLOAT)
+    for j in range(inputs):
+        # A 64-bit integer this large may have been rounded, and needs the centre taken off first.
+        if not fabs(centred[j]) < 2.0 ** 53:
+            return None
+        centred[j] -= (<double*>cnp.PyArray_DATA(centre))[j]
+    cdef bint narrow = cnp.PyArray_CheckExact(row) and cnp.PyArray_TYPE(row) == cnp.NPY_FLOAT
     out = cnp.PyArray_EMPTY(1, &outputs, cnp.NPY_FLOAT if narrow else cnp.NPY_DOUBLE, 0)
     cdef const double* axis = <double*>cnp.PyArray_DATA(components)
     cdef const double* factors = <double*>address(scales)

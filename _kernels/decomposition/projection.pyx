@@ -1,7 +1,7 @@
 """Rows less a centre, times a matrix, plus an offset: in float64, with no copy of the rows."""
 
 cimport numpy as cnp
-from libc.math cimport isfinite
+from libc.math cimport fabs, isfinite
 from libc.stdint cimport int64_t
 from libc.stdlib cimport free
 from libc.string cimport memset
@@ -9,6 +9,7 @@ from libc.string cimport memset
 from statkern._kernels.input.loader cimport (
     FLOAT32, FLOAT64, Block, Matrix, View, address, block_of, load_block, packed_rows,
 )
+from statkern._kernels.input.row cimport read_plain_row
 from statkern._kernels.moments.gram cimport TILE_HEIGHT, Ahead
 from statkern._kernels.runtime.memory cimport allocate_aligned, checked
 from statkern._kernels.runtime.pool cimport cancelled, ceil_div, parallel_for, round_up

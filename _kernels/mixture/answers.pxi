@@ -59,24 +59,29 @@ cdef int run_query(Query* job) except -1 nogil:
                         <size_t>lay_out_stage(&stage, job.mixture, job.block_rows, NULL))
 
 
-cdef bint answer_one(const Mixture* mixture, const Matrix* row, Answer answer, double* scratch,
-                     double* out) noexcept nogil:
-    """The same operations on one vector that holds the row in every lane. False if the row overflows."""
+cdef bint answer_one(const Mixture* mixture, Answer answer, double* scratch, double* out) noexcept nogil:
+    """The same operations on one vector that holds the row in every lane. False if the row overflows.
+
+    The row's values come after a vector for each column.
+    """
     cdef int64_t columns = mixture.columns, k
     cdef double* spare = scratch + columns * LANES
     cdef double* logs = spare + columns * LANES
     cdef double tops[LANES]
-    cdef f64v total
+    cdef f64v total, level
     cdef double inverse
-    load_block(row, block_of(0, 1, 0, columns), NULL, spare, columns, 1)
     for k in range(columns):
         store(scratch + k * LANES, splat(spare[k]))
     if not log_densities(mixture, scratch, LANES, 1, spare, logs, tops):
         return False
+    level = load(tops)
+    if far_lanes(level, 1 / mixture.sharpness):
+        level = level_far_rows(mixture, spare if mixture.form == WHITENED else scratch, LANES, 1,
+                               logs, LANES, level)
     if answer == LABELS:
-        out[0] = lane(first_largest(logs, LANES, mixture.components, load(tops)), 0)
+        out[0] = lane(first_largest(logs, LANES, mixture.components, level), 0)
         return True
-    total = exponentiate(mixture, logs, LANES, load(tops))
+    total = exponentiate(mixture, logs, LANES, level)
     if answer == SCORES:
         out[0] = lane(mul_add(vector_log(total), splat(1 / mixture.sharpness), load(tops)), 0)
         return True

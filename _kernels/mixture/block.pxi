@@ -8,7 +8,7 @@ cdef struct Stage:
     int64_t step       # between the columns of `across`, and between the components of `shares`
     double* across     # the rows, transposed
     double* shares     # log densities, and then responsibilities times `totals`; one spare component
-    double* tops       # each row's largest log density
+    double* tops       # each row's largest log density, as `shares` holds it
     double* totals
     double* scores     # each row's log density
     double* spare      # a tile of whitened rows
@@ -100,11 +100,11 @@ cdef inline void fetch_rows(const Matrix* matrix, int64_t first_row) noexcept no
 
 cdef bint expect(Stage* stage, const Mixture* mixture, const Matrix* matrix, bint normalise) noexcept nogil:
     """Fills `tops` and `shares`, and with `normalise` also `totals` and `scores`. False if cancelled."""
-    cdef bint slow = density_work(mixture) > 1 << 18
+    cdef bint slow = density_work(mixture) > 1 << 18, whitened = mixture.form == WHITENED
     cdef int64_t tile, first, i, v
     cdef double softness = 1 / mixture.sharpness
-    cdef unsigned moved
-    cdef f64v top, total
+    cdef unsigned moved, far
+    cdef f64v top, level, total
     for tile in range(ceil_div(stage.rows, TILE_ROWS)):
         first, moved = tile * TILE_ROWS, 0
         if slow and cancelled():
@@ -115,14 +115,21 @@ cdef bint expect(Stage* stage, const Mixture* mixture, const Matrix* matrix, bin
             stage.overflowed = True
             moved = draw_in(mixture, stage.across + first, stage.step, stage.spare, stage.shares + first,
                             stage.tops + first)
-        if not normalise:
-            continue
         for v in range(VECTORS):
             i = first + v * LANES
-            top = load(stage.tops + i)
-            total = exponentiate(mixture, stage.shares + i, stage.step, top)
-            store(stage.totals + i, total)
-            store(stage.scores + i, mul_add(vector_log(total), splat(softness), top))
+            top = level = load(stage.tops + i)
+            far = far_lanes(top, softness)
+            if far:
+                level = level_far_rows(mixture, stage.spare + v * LANES if whitened else stage.across + i,
+                                       <int64_t>TILE_ROWS if whitened else stage.step, far, stage.shares + i,
+                                       stage.step, top)
+                store(stage.tops + i, level)
+                if any_lane(less(top, level)) and cancelled():
+                    return False
+            if normalise:
+                total = exponentiate(mixture, stage.shares + i, stage.step, level)
+                store(stage.totals + i, total)
+                store(stage.scores + i, mul_add(vector_log(total), splat(softness), top))
         while moved:
             stage.scores[first + lowest_bit(moved)] = -INFINITY
             moved &= moved - 1

@@ -29,6 +29,7 @@ cdef struct Mixture:
     int64_t components, columns
     const double* means
     const double* factors
+    const double* unpacked  # the factors as they were given
     const double* constants
     const double* origin
     double sharpness  # multiplies the log densities before they are normalised

@@ -2,25 +2,28 @@
 
 cimport numpy as cnp
 from libc.float cimport DBL_EPSILON
-from libc.math cimport INFINITY, NAN, isfinite, sqrt
+from libc.math cimport INFINITY, NAN, fabs, isfinite, sqrt
 from libc.stdint cimport int64_t
 from libc.stdlib cimport free
 from libc.string cimport memcmp, memcpy, memset
 
 from statkern._kernels.input.loader cimport Block, Matrix, View, address, block_of, load_block, load_rows
+from statkern._kernels.input.row cimport read_plain_row
 from statkern._kernels.moments.gram cimport Ahead, Panels, add_gram, panel_count, panel_step
 from statkern._kernels.runtime.memory cimport allocate_aligned, checked
 from statkern._kernels.runtime.pool cimport cancelled, ceil_div, parallel_for, round_up, thread_count
 from statkern._kernels.simd.elementary cimport vector_exp, vector_log
 from statkern._kernels.simd.shuffle cimport compress, transpose
 from statkern._kernels.simd.vector cimport (
-    LANES, all_lanes, bits, count_bits, equal, f64v, first_lanes, lane, less, load, load_first, lowest_bit,
-    maximum, mul_add, prefetch, select, splat, square_root, store, store_first, sum_lanes,
+    LANES, all_lanes, any_lane, bits, count_bits, equal, f64v, first_lanes, lane, lane_numbers, less, load,
+    load_first, lowest_bit, maximum, mul_add, prefetch, select, splat, square_root, store, store_first,
+    sum_lanes,
 )
 
 cnp.import_array()
 
 include "densities.pxi"
+include "far.pxi"
 include "block.pxi"
 include "sums.pxi"
 include "step.pxi"
@@ -29,18 +32,6 @@ include "factor.pxi"
 
 cdef enum:
     MOST_ROW_WORK = 1 << 22  # that is done for one row without releasing the GIL
-
-
-cdef object array_of_floats(list row):
-    """None unless the list holds floats alone."""
-    cdef cnp.npy_intp length = len(row), j
-    array = cnp.PyArray_EMPTY(1, &length, cnp.NPY_DOUBLE, 0)
-    cdef double* values = <double*>address(array)
-    for j in range(length):
-        if type(row[j]) is not float:
-            return None
-        values[j] = row[j]
-    return array
 
 
 cdef class Scorer:
@@ -56,8 +47,8 @@ cdef class Scorer:
         cdef int64_t triangles = components if form == FULL else form == SHARED or form == WHITENED
         self.owners = (means, factors, constants, origin)
         self.mixture = Mixture(<Form>form, components, columns, <double*>address(means),
-                               <double*>address(factors), <double*>address(constants),
-                               <double*>address(origin), sharpness)
+                               <double*>address(factors), <double*>address(factors),
+                               <double*>address(constants), <double*>address(origin), sharpness)
         self.scratch = <double*>checked(allocate_aligned((2 * columns + components) * LANES * 8))
         if triangles:
             self.packed = <double*>checked(allocate_aligned(triangles * size * 8))
@@ -94,16 +85,11 @@ cdef class Scorer:
         """The answer for a plain row, or None if the call needs the careful path."""
         cdef cnp.npy_intp components = self.mixture.components
         cdef double value
-        if type(row) is list and len(<list>row) == self.mixture.columns:
-            row = array_of_floats(<list>row)
-        if not (cnp.PyArray_CheckExact(row) and cnp.PyArray_NDIM(<cnp.ndarray>row) == 1
-                and cnp.PyArray_DIM(<cnp.ndarray>row, 0) == self.mixture.columns
-                and (cnp.PyArray_ISFLOAT(<cnp.ndarray>row) or cnp.PyArray_ISINTEGER(<cnp.ndarray>row))
-                and density_work(&self.mixture) <= MOST_ROW_WORK):
+        if density_work(&self.mixture) > MOST_ROW_WORK or not read_plain_row(
+                row, self.mixture.columns, self.scratch + self.mixture.columns * LANES):
             return None
-        cdef View view = View(row, 0)
         out = cnp.PyArray_EMPTY(1, &components, cnp.NPY_DOUBLE, 0) if answer == RESPONSIBILITIES else None
-        if not answer_one(&self.mixture, &view.matrix, <Answer>answer, self.scratch,
+        if not answer_one(&self.mixture, <Answer>answer, self.scratch,
                           &value if out is None else <double*>address(out)):
             return None
         if answer == LABELS:

@@ -32,7 +32,7 @@ def hard_rows(kind, rows, columns, seed=0):
 
 
 def nearest_by_numpy(X, centres):
-    """NumPy adds along a row in the order of the deciding sum. The oracle takes the sums out of range."""
+    """NumPy adds along a row in the order of the deciding sum. The oracle takes the other cases."""
     from statkern.reference.cluster import nearest
 
     X = np.ascontiguousarray(X, np.float64)
@@ -43,6 +43,10 @@ def nearest_by_numpy(X, centres):
         sums = np.stack([((points - centre) ** 2).sum(axis=1) for centre in others], axis=1)
     labels, least = sums.argmin(axis=1), sums.min(axis=1)
     equal = (centres[labels] == X).all(axis=1)
-    for row in np.flatnonzero(~((least > 1e-250) & (least < 1e250) | equal)):
+    with np.errstate(all="ignore"):
+        rows, rivals = np.nonzero(sums <= least[:, None] * (1 + 2.0**-44))
+        gaps = abs(others[rivals] - others[labels[rows]]).max(axis=1)
+        far = rows[(gaps > 0) & (gaps <= np.sqrt(least[rows]) * 2.0**-16)]
+    for row in np.union1d(far, np.flatnonzero(~((least > 1e-250) & (least < 1e250) | equal))):
         labels[row] = nearest(X[row].tolist(), centres.tolist())[1]
     return labels

@@ -1,5 +1,7 @@
 """Filters and bounds never change a label."""
 
+from fractions import Fraction
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -79,8 +81,39 @@ def test_any_finite_values_get_the_oracles_labels(data, columns):
     values = st.floats(allow_nan=False, allow_infinity=False) | st.integers(-2, 2).map(float)
     X = data.draw(arrays(float, (14, columns), elements=values))
     centres = data.draw(arrays(float, (3, columns), elements=values))
-    expected = [reference.nearest(row, centres.tolist())[1] for row in X.tolist()]
-    assert nearest_labels(X, centres).tolist() == expected
+    for row, label in zip(X.tolist(), nearest_labels(X, centres), strict=True):
+        if label != (expected := reference.nearest(row, centres.tolist())[1]):
+            # Only a far row may differ, if it is as near to the centres' bisector as its own rounding.
+            x, a, b = (
+                np.array([*map(Fraction, point)]) for point in (row, centres[label], centres[expected])
+            )
+            assert max(abs(a - b)) ** 2 <= sum((x - a) ** 2) / 2**29
+            assert abs((a - b) @ (2 * x - a - b)) < abs(a - b) @ (abs(x - a) + abs(x - b)) / 2**46
+
+
+@pytest.mark.parametrize("far", [1e9, 1e17, 1e40, 1e300])
+@pytest.mark.parametrize(
+    ("rows", "columns", "clusters"), [(5, 1, 2), (90, 3, 11), (90, 60, 2), (90, 60, 130)]
+)
+def test_a_far_row_goes_to_the_centre_on_its_side(far, rows, columns, clusters):
+    X, centres = hard_rows("blobs", rows, columns), hard_rows("blobs", clusters, columns, seed=1)
+    expected = (X[:5] @ centres.T).argmax(axis=1)
+    X[:5] *= far
+    np.testing.assert_array_equal(nearest_labels(X, centres)[:5], expected)
+    tracker = Tracker(View(X), None, clusters)
+    for _ in range(3):
+        np.testing.assert_array_equal(tracker.labels(centres)[:5], expected)
+        centres = centres * 1.001
+
+
+@pytest.mark.parametrize("far", [1e9, 1e17, 1e300])
+@pytest.mark.parametrize("columns", [2, 60])
+def test_a_column_that_all_centres_share_changes_no_label(far, columns):
+    X, centres = hard_rows("blobs", 50, columns), hard_rows("blobs", 9, columns, seed=1)
+    centres[:, 0] = 0
+    expected = nearest_labels(X, centres)
+    X[::2, 0] = far
+    np.testing.assert_array_equal(nearest_labels(X, centres), expected)
 
 
 @pytest.mark.parametrize("weighted", [False, True])

@@ -153,12 +153,59 @@ def test_rows_whose_squares_overflow_go_by_their_direction(kind, columns):
     X = blobs(200, columns)
     model = started(X, 3, kind).fit(X)
     far = X[:40] / abs(X).max()
-    if kind != "tied":
-        assert_array_equal(model.predict(far * 1.7e308), model.predict(far * 1e100))
+    assert_array_equal(model.predict(far * 1.7e308), model.predict(far * 1e100))
     assert_allclose(model.predict_proba(far * 1e200).sum(1), 1)
     assert model.predict_one(far[0] * 1e200) == model.predict(far * 1e200)[0]
     scores = model.score_samples(np.r_[far * 1e200, X])
     assert_array_equal(scores, np.r_[np.full(40, -np.inf), model.score_samples(X)])
+
+
+def exact_responsibilities(model, row):
+    count, columns = model.means_.shape
+    factors = model.precisions_cholesky_
+    if model.covariance_type in ("diag", "spherical"):
+        factors = factors.reshape(count, -1, 1) * np.eye(columns)
+    with mpmath.workdps(250):
+        logs = []
+        for weight, mean, upper in zip(
+            model.weights_, model.means_, np.broadcast_to(factors, (count, columns, columns)), strict=True
+        ):
+            whitened = (mpmath.matrix(row) - mpmath.matrix(mean)).T * mpmath.matrix(upper)
+            logs.append(mpmath.log(weight * upper.diagonal().prod()) - (whitened * whitened.T)[0] / 2)
+        shares = [mpmath.exp(max(log - max(logs), -800)) for log in logs]
+        return [float(share / sum(shares)) for share in shares]
+
+
+@each_kind
+@pytest.mark.parametrize(("columns", "apart"), [(2, 1), (6, 1), (3, 1000)])
+@pytest.mark.parametrize("far", [3e3, 1e8, 1e17, 1e100])
+def test_far_rows_tell_components_of_one_shape_apart(kind, columns, apart, far):
+    X = blobs(40, columns)
+    model = started(X, 4, kind).fit(X)
+    model.means_[:, 0] = 0.5
+    model.means_[0, 1] *= apart
+    if kind != "tied":
+        model.precisions_cholesky_[1:] = model.precisions_cholesky_[0]
+    if kind in ("full", "tied"):
+        model.precisions_cholesky_[..., 0, 1:] = 0
+    # Far in every column, or only in the one that does not tell the components apart.
+    X[-3:] *= far
+    X[-6:-3, 0] = far
+    expected = [exact_responsibilities(model, row) for row in X[-7:].tolist()]
+    shares = model.predict_proba(X)
+    assert_allclose(shares[-7:], expected, rtol=1e-9, atol=1e-300)
+    assert_array_equal(model.predict(X)[-7:], np.argmax(expected, axis=1))
+    assert_array_equal([model.predict_proba_one(row) for row in X], shares)
+    assert [model.predict_one(row) for row in X] == model.predict(X).tolist()
+    assert [model.score_one(row) for row in X] == model.score_samples(X).tolist()
+
+
+@pytest.mark.parametrize("kind", ["full", "diag", "spherical"])
+def test_a_far_row_between_a_narrow_and_a_wide_component(kind):
+    model = started(np.array([[0.0], [1.0]]), 2, kind, 0).fit([[0], [1]])
+    model.means_[:], model.precisions_cholesky_.flat = [[0], [2000.001]], [1e10, 1]
+    row = [2000.001 / (1e10 + 1)]
+    assert_allclose(model.predict_proba_one(row), exact_responsibilities(model, row), rtol=1e-8)
 
 
 @pytest.mark.parametrize("columns", [1, 2, 7, 33, 70])

@@ -18,8 +18,10 @@ def test_scikit_learns_checks():
 
 def test_a_far_row_goes_to_the_nearer_centre():
     model = stk.SoftKMeans(2, beta=1, init=[[0], [10]]).fit([[0], [10]])
-    assert_array_equal(model.predict_proba([[1000], [-1000]]), [[0, 1], [1, 0]])
-    assert_array_equal(model.predict_proba_one([1000]), [0, 1])
+    for far in (1e3, 1e18, 1e300):
+        assert_array_equal(model.predict_proba([[far], [-far]]), [[0, 1], [1, 0]])
+        assert_array_equal(model.predict_proba_one([far]), [0, 1])
+        assert (model.predict([[far], [-far]]).tolist(), model.predict_one([far])) == ([1, 0], 1)
     assert_allclose(model.predict_proba_one([5.1]), [1 / (1 + np.e), 1 / (1 + 1 / np.e)], rtol=1e-13)
 
 

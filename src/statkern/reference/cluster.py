@@ -27,9 +27,30 @@ def _exact_weights(weights: Iterable[float] | None, rows: int) -> list[Fraction]
     return [Fraction(1)] * rows if weights is None else [Fraction(float(weight)) for weight in weights]
 
 
+def exact_squared_distance(a: Point, b: Point) -> Fraction:
+    return sum(((Fraction(x) - Fraction(y)) ** 2 for x, y in zip(a, b, strict=True)), Fraction())
+
+
 def nearest(row: Point, centres: Sequence[Point]) -> tuple[Fraction, int]:
-    """The least squared distance to a centre, and the first centre that has it."""
-    return min((squared_distance(row, centre), number) for number, centre in enumerate(centres))
+    """The squared distance to the nearest centre, and the first such centre.
+
+    The deciding sum chooses. Centres that lie together with its choice, as seen from the row, are then
+    compared exactly.
+    """
+    sums = [squared_distance(row, centre) for centre in centres]
+    least = min(sums)
+    chosen, tied = centres[sums.index(least)], least * (1 + Fraction(1, 2**44))
+    together = [
+        number
+        for number, centre in enumerate(centres)
+        if sums[number] <= tied
+        and all(
+            (Fraction(x) - Fraction(y)) ** 2 <= least / 2**32 for x, y in zip(centre, chosen, strict=True)
+        )
+    ]
+    if len(together) > 1:
+        together.sort(key=lambda number: exact_squared_distance(row, centres[number]))
+    return sums[together[0]], together[0]
 
 
 def _mean(members: Sequence[tuple[Point, Fraction]]) -> list[float]:
