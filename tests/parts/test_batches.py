@@ -152,6 +152,7 @@ ONES = np.ones((5, 2))
         ),
         ([stk.Batches(lambda: [ONES, ONES * [1, np.nan]])], "in batch 1: X must be finite.*row 0, column 1"),
         ([stk.Batches(lambda: [(ONES, None, np.zeros(5))])], "sample_weight is zero for every row"),
+        ([stk.Batches(lambda: [[ONES, ONES[:, 0]]])], r"to give \(X, y\), yield a tuple"),
         ([stk.Batches(lambda: [(ONES, 1, 2, 3)])], r"a tuple must hold \(X, y, sample_weight\)"),
         (
             [stk.Batches(lambda: [(ONES, None, ONES[:, 0])]), None, np.ones(5)],

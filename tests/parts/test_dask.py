@@ -114,3 +114,17 @@ def test_a_task_that_fails_leaves_the_accumulator_as_it_was():
     with pytest.raises(ValueError, match="weights must have one value for each of 4 rows, but has 5"):
         stk.dask.accumulate(moments, da.ones(4), weights=da.ones(5))
     assert (moments.count, moments.mean()) == (2, 1.5)
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (np.ones((0, 2)), "^data has 0 rows"),
+        (stk.Batches(list), "^data has 0 rows"),
+        (stk.Batches(lambda: [np.ones((3, 2)), np.ones((3, 1))]), "batch 1: data has 1 columns"),
+        (lambda: [], "^data is a function"),
+    ],
+)
+def test_knn_calls_its_rows_data(data, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        stk.dask.knn(data, [[1, 2]], 1)

@@ -66,7 +66,9 @@ def knn(
     """
     metric, k = check_metric(metric), check_integer(k, "k", 1)
     with Reporter("knn", progress) as reporter:
-        source = as_source(data, read=partial(finite_matrix, name="data"), reporter=reporter, once=True)
+        source = as_source(
+            data, read=partial(finite_matrix, name="data"), reporter=reporter, once=True, name="data"
+        )
         queries = queries.compute() if is_dask(queries) else queries
         if column_names(queries):
             queries = match_columns(queries, "queries", source.names)

@@ -62,9 +62,9 @@ def finite_matrix(X: object, name: str = "X") -> Array:
     return rows
 
 
-def _check_not_empty(rows: Array) -> Array:
+def _check_not_empty(rows: Array, name: str = "X") -> Array:
     if rows.shape[0] == 0:
-        raise NoRowsError(f"X has 0 rows (shape={rows.shape}), and at least one row is needed")
+        raise NoRowsError(f"{name} has 0 rows (shape={rows.shape}), and at least one row is needed")
     return rows
 
 
@@ -83,11 +83,17 @@ class ArraySource:
     """Rows in memory, or in a memory map, as one part."""
 
     def __init__(
-        self, X: object, y: object, sample_weight: object, read: Reader, reporter: Reporter = _SILENT
+        self,
+        X: object,
+        y: object,
+        sample_weight: object,
+        read: Reader,
+        reporter: Reporter = _SILENT,
+        name: str = "X",
     ) -> None:
         self.names, self._reporter = column_names(X), reporter
         part = read_part(0, X, y, sample_weight, read)
-        self.columns = _check_not_empty(part.rows).shape[1]
+        self.columns = _check_not_empty(part.rows, name).shape[1]
         if part.weights is not None and not np.any(part.weights):
             raise NoRowsError("sample_weight is zero for every row")
         self.whole = part if isinstance(X, np.memmap) else part._replace(memo={})
@@ -109,12 +115,13 @@ def _summarise_part(
     number: int,
     given: Arguments,
 ) -> tuple[Summary] | None:
-    X = as_rows(given["X"])
+    name = next(iter(given))
+    X = as_rows(given[name], name)
     if column_names(X) != names:
-        X = match_columns(X, "X", names)
+        X = match_columns(X, name, names)
     part = read_part(number, X, given["y"], given["sample_weight"], read)
     if part.rows.shape[1] != columns:
-        raise ValueError(f"X has {part.rows.shape[1]} columns, but the earlier data had {columns}")
+        raise ValueError(f"{name} has {part.rows.shape[1]} columns, but the earlier data had {columns}")
     # The tuple tells a summary that is None from no summary.
     return (summarise(part),) if part.weights is None or np.any(part.weights) else None
 
@@ -132,8 +139,9 @@ class PartedSource:
 
     def __init__(self, given: Arguments, read: Reader, reporter: Reporter) -> None:
         self._parts, self._read, self._reporter = parts_of(given), read, reporter
-        if (example := as_rows(self._parts.example())) is None:
-            raise NoRowsError("X has 0 rows, and at least one row is needed")
+        self._name = next(iter(given))
+        if (example := as_rows(self._parts.example(), self._name)) is None:
+            raise NoRowsError(f"{self._name} has 0 rows, and at least one row is needed")
         self.names, self.columns = column_names(example), read(example).shape[1]
 
     def reduce(
@@ -144,7 +152,7 @@ class PartedSource:
             checked, partial(_merge_parts, merge), self._reporter
         )
         if total is None:
-            raise NoRowsError("X has 0 rows, or sample_weight is zero for every row")
+            raise NoRowsError(f"{self._name} has 0 rows, or sample_weight is zero for every row")
         return total[0]
 
 
@@ -164,17 +172,21 @@ def as_source(
     read: Reader = finite_matrix,
     reporter: Reporter = _SILENT,
     once: bool = False,
+    name: str = "X",
 ) -> Source:
     """The source of a fit. `read` converts and checks one part's X, and returns something with a shape.
 
     A fit that makes a single pass says so with `once`, and then also takes iterators and Arrow streams.
+    Messages call the rows `name`.
     """
     if isroutine(X):
-        raise TypeError("X is a function: if it returns an iterator of batches, pass statkern.Batches(X)")
-    given = {"X": X, "y": y, "sample_weight": sample_weight}
+        raise TypeError(
+            f"{name} is a function: if it returns an iterator of batches, pass statkern.Batches({name})"
+        )
+    given = {name: X, "y": y, "sample_weight": sample_weight}
     if not once:
-        for name, value in given.items():
-            check_repeatable(value, name)
+        for argument, value in given.items():
+            check_repeatable(value, argument)
     if comes_in_parts(X) and (once or not is_stream(X)):
         return PartedSource(given, read, reporter)
-    return ArraySource(as_rows(X), y, sample_weight, read, reporter)
+    return ArraySource(as_rows(X, name), y, sample_weight, read, reporter, name)

@@ -68,6 +68,14 @@ def _read(value: Any) -> Iterator[Any]:
     return iter(value) if isinstance(value, Batches) else batches_of(value)
 
 
+def _lists_arguments(item: object) -> bool:
+    """Whether this is a list such as [X, y], which cannot be the rows of one array."""
+    if not (isinstance(item, list) and 1 < len(item) <= 3):
+        return False
+    first = getattr(item[0], "shape", ())
+    return len(first) > 1 and any(getattr(other, "shape", None) != first for other in item[1:])
+
+
 class BatchParts:
     """The batches of the first argument, each with its share of the others."""
 
@@ -139,6 +147,11 @@ class BatchParts:
 
     def _unpacked(self, item: object) -> Arguments:
         names, values = list(self._arguments), item if isinstance(item, tuple) else (item,)
+        if _lists_arguments(item) and len(names) > 1:
+            raise TypeError(
+                f"a list is read as the rows of {names[0]}, but this one holds arrays of different shapes: "
+                f"to give ({', '.join(names[:2])}), yield a tuple"
+            )
         if not 0 < len(values) <= len(names):
             raise ValueError(f"a tuple must hold ({', '.join(names)}), but holds {len(values)} items")
         batch = dict.fromkeys(names) | dict(zip(names, values, strict=False))
