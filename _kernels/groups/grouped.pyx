@@ -13,8 +13,8 @@ from statkern._kernels.moments.summary cimport Summary, add_value, clear, merge
 from statkern._kernels.runtime.pool cimport cancelled, ceil_div, parallel_for, thread_count
 from statkern._kernels.simd.pair cimport load_pair, pair_of, store_pair, stretched
 from statkern._kernels.simd.vector cimport (
-    LANES, absolute, any_lane, f64v, first_lanes, from_bits, is_nan, less, less_equal, load, load_first, mask,
-    maximum, minimum, prefetch, select, splat, store, to_bits,
+    LANES, absolute, any_lane, bits, f64v, first_lanes, from_bits, is_nan, less, less_equal, load, load_first,
+    lowest_bit, mask, maximum, minimum, prefetch, select, splat, store, to_bits,
 )
 
 
@@ -29,10 +29,10 @@ cdef enum:
     PANEL = 64            # columns that one task reads
     FEWEST_IN_LANES = 3
     AHEAD = 24
-    AT_ONCE = 4
+    AT_ONCE = 8
     NEAR_CELLS = 4096     # so many come soon enough without prefetching
     FOUND_AT_ONCE = 512
-    FINISHED_AT_ONCE = 4096
+    FINISHED_AT_ONCE = 2048
 
 # Each part of the rows has its own cells and summaries. Where there are too many groups for that, the
 # threads share the groups out instead, which leaves each group's values in their order.
@@ -48,6 +48,16 @@ cdef struct Job:
     bint omit
     double* cells
     Summary* totals
+    int64_t* skipped  # by part and code: the rows whose first value is omitted; or NULL
+
+# Where finished summaries go. With `rows` and `weights` by code, each group gets a last column of those.
+cdef struct Placing:
+    const Job* job
+    Summary* into
+    const int64_t* positions
+    const double* rows
+    const double* weights
+    int64_t codes, step
 
 cdef struct Scratch:
     double values[BLOCK_VALUES]
@@ -79,6 +89,25 @@ cdef int64_t pick_share(const int32_t* codes, int64_t rows, int64_t share, int64
     return count
 
 
+cdef void count_skipped(const Run* run, int64_t* skipped) noexcept nogil:
+    cdef int64_t first = 0, i
+    cdef uint64_t missing
+    if run.step != 1 or run.count != run.block.rows:
+        for i in range(run.count):
+            if isnan(run.x[run.picked[i] * run.step]):
+                skipped[run.codes[run.picked[i]]] += 1
+        return
+    while first < run.count:
+        missing, i = 0, 0
+        while i < min(run.count - first, 64):
+            missing |= <uint64_t>bits(is_nan(load_first(run.x + first + i, run.count - first - i))) << i
+            i += LANES
+        while missing:
+            skipped[run.codes[first + lowest_bit(missing)]] += 1
+            missing &= missing - 1
+        first += 64
+
+
 cdef void add_rows(void* context, int64_t task, void* memory) noexcept nogil:
     cdef const Job* job = <Job*>context
     cdef Scratch* scratch = <Scratch*>memory
@@ -90,7 +119,7 @@ cdef void add_rows(void* context, int64_t task, void* memory) noexcept nogil:
     cdef int64_t height = min(<int64_t>BLOCK_VALUES // width, BLOCK_ROWS), blocks = 0
     cdef Run run
     if job.finder:
-        row, stop, height = job.spans[part].first, job.spans[part].stop, FOUND_AT_ONCE
+        row, stop, height = job.spans[part].first, job.spans[part].stop, min(height, FOUND_AT_ONCE)
     run.weights = NULL
     run.cells = cell_of(job, job.cells + part * job.size * job.group_step, column)
     run.totals = job.totals + part * job.size * job.values.columns + column
@@ -114,6 +143,8 @@ cdef void add_rows(void* context, int64_t task, void* memory) noexcept nogil:
         if job.weights:
             run.weights = load_series(job.weights, 0, run.block.first_row, run.block.rows, scratch.weights)
         add_block(job, &run)
+        if job.skipped and column == 0:
+            count_skipped(&run, job.skipped + part * job.size)
         row += run.block.rows
         blocks += 1
     if job.finder and share == 0:
@@ -121,16 +152,34 @@ cdef void add_rows(void* context, int64_t task, void* memory) noexcept nogil:
 
 
 cdef void finish_groups(void* context, int64_t task, void* _) noexcept nogil:
-    cdef const Job* job = <Job*>context
-    cdef int64_t columns = job.values.columns, index, part
-    cdef Summary* total
-    for index in range(task * FINISHED_AT_ONCE, min((task + 1) * FINISHED_AT_ONCE, job.size * columns)):
-        for part in range(job.parts):
-            total = job.totals + part * job.size * columns + index
-            empty_cell(cell_of(job, job.cells + (part * job.size + index // columns) * job.group_step,
-                               index % columns), job.lanes, job.form, total)
-            if part:
-                merge_into(job.totals + index, total)
+    cdef const Placing* placing = <Placing*>context
+    cdef const Job* job = placing.job
+    cdef int64_t columns = job.values.columns, width = columns + (placing.rows != NULL), code, part, j, group
+    cdef int64_t stop = min((task + 1) * placing.step, placing.codes)
+    cdef Summary* into
+    cdef Summary total
+    for code in range(task * placing.step, stop):
+        into = placing.into + max(placing.positions[min(code + 8, stop - 1)], 0) * width
+        prefetch(into)
+        prefetch(&into.m2)
+        prefetch(&into.highest)
+        if placing.positions[code] < 0:
+            continue
+        into = placing.into + placing.positions[code] * width
+        for j in range(columns):
+            for part in range(job.parts):
+                group = part * job.size + code
+                total = job.totals[group * columns + j]
+                empty_cell(cell_of(job, job.cells + group * job.group_step, j), job.lanes, job.form, &total)
+                if part:
+                    merge_into(into + j, &total)
+                else:
+                    into[j] = total
+        if placing.rows:
+            into += columns
+            clear(into)
+            into.count, into.weight = placing.rows[code], placing.weights[code]
+            into.weight_unit = into.scale = 1
 
 
 cdef class GroupSums:
@@ -139,8 +188,8 @@ cdef class GroupSums:
     cdef Job job
     cdef object owners
 
-    def __init__(self, View values not None, View weights, totals, allocate, bint omit, bint higher):
-        """`allocate(n)` gives an array of n float64 zeros."""
+    def __init__(self, View values not None, View weights, totals, skipped, allocate, bint omit, bint higher):
+        """`skipped` is None, or int64 of shape (parts, codes). `allocate(n)` gives n float64 zeros."""
         cdef Job* job = &self.job
         job.values = &values.matrix
         if weights is not None:
@@ -152,7 +201,8 @@ cdef class GroupSums:
         job.panels = ceil_div(job.values.columns, PANEL)
         cells = allocate(job.parts * job.size * job.group_step + 8)
         job.cells = <double*>((<size_t>address(cells) + 63) // 64 * 64)
-        self.owners = (values, weights, totals, cells)
+        job.skipped = <int64_t*>address(skipped)
+        self.owners = (values, weights, totals, skipped, cells)
 
     def add(self, codes, int64_t first_row):
         """Takes in the rows from `first_row` on, whose int32 codes these are."""
@@ -161,7 +211,7 @@ cdef class GroupSums:
         self.add_parts(len(codes))
 
     def add_known(self, encoder, spans):
-        """Takes in rows of a single column straight from the encoder: a Span of int64 for each part."""
+        """Takes in rows straight from the encoder: a Span of int64 for each part."""
         self.job.finder, self.job.spans = finder_of(encoder), <Span*>address(spans)
         self.add_parts(self.job.spans[self.job.parts - 1].stop - self.job.spans[0].first)
 
@@ -174,8 +224,25 @@ cdef class GroupSums:
             parallel_for(add_rows, job, job.parts * job.panels * job.shares, sizeof(Scratch))
         return 0
 
-    def finish(self):
-        """Leaves everything in the first part's summaries. Nothing may be added afterwards."""
+    def counts(self, rows):
+        """Fills a float64 array with each code's values in the first column, and the skipped rows."""
+        cdef const Job* job = &self.job
+        cdef double* out = <double*>address(rows)
+        cdef int64_t counted = <int>(COUNT if job.form == WEIGHTED else WEIGHT) * job.lanes, code, part, group
+        for code in range(len(rows)):
+            out[code] = 0
+            for part in range(job.parts):
+                group = part * job.size + code
+                out[code] += job.cells[group * job.group_step + counted]
+                out[code] += job.totals[group * job.values.columns].count
+                out[code] += job.skipped[group] if job.skipped else 0
+        return rows
+
+    def finish(self, into, positions, rows=None, weights=None):
+        """Writes each code's summaries at its int64 position, unless that is -1. No two codes share one."""
+        cdef Placing placing = Placing(&self.job, <Summary*>address(into), <int64_t*>address(positions),
+                                       <double*>address(rows), <double*>address(weights), len(positions),
+                                       ceil_div(FINISHED_AT_ONCE, self.job.values.columns * self.job.parts))
         with nogil:
-            parallel_for(finish_groups, &self.job,
-                         ceil_div(self.job.size * self.job.values.columns, FINISHED_AT_ONCE), 0)
+            parallel_for(finish_groups, &placing, ceil_div(placing.codes, placing.step), 0)
+        return into

@@ -72,12 +72,16 @@ cdef inline void add_plain_rows(const Job* job, const Run* run, Form form, bint 
     cdef const int32_t* codes = run.codes
     cdef const char* labels = <const char*>run.source if job.finder else <const char*>codes
     cdef double* cells = run.cells
+    cdef double* places[AT_ONCE]
     cdef int64_t label_bytes = 8 if job.finder else 4, count = run.count, i = 0, k
     while i + AT_ONCE <= count:
         prefetch(x + i + BLOCK_ROWS)
         prefetch(labels + (i + BLOCK_ROWS) * label_bytes)
+        # A load may have to wait until the addresses of all earlier stores are known.
         for k in range(AT_ONCE):
-            if not add_if_room(cells + codes[i + k] * field_count(form), x[i + k], form, omit):
+            places[k] = cells + codes[i + k] * field_count(form)
+        for k in range(AT_ONCE):
+            if not add_if_room(places[k], x[i + k], form, omit):
                 add_slowly(job, run, i + k, 0, 1)
         i += AT_ONCE
     for k in range(i, count):

@@ -1,8 +1,8 @@
 # The codes of one block of rows.
 
 cdef enum:
-    BLOCK = 512
     PAIRS_AT_ONCE = 64
+    SKIPPED_AT_ONCE = 32
     SAMPLED_RUNS = 64
     SAMPLED_ROWS = 16
 
@@ -16,12 +16,6 @@ cdef struct Coder:
     Coder* left      # of a pair, whose key is left << shift | right
     Coder* right
     int shift
-
-cdef struct Scratch:
-    uint64_t keys[BLOCK]
-    Text texts[BLOCK]
-    int32_t rows[BLOCK]
-    const Coder* fetched  # the column that the caller prefetches, or NULL
 
 
 cdef inline int64_t code_count(const Coder* coder) noexcept nogil:
@@ -51,16 +45,8 @@ cdef void reserve_range(Coder* coder, int64_t rows, uint64_t limit) noexcept nog
 
 
 cdef inline int32_t unreserved_code(const Coder* coder, uint64_t key) noexcept nogil:
-    cdef int32_t code = find_code(&coder.table, key, NULL)
+    cdef int32_t code = find_number(&coder.table, key)
     return code + coder.reserved if code else 0
-
-
-cdef inline int32_t added_code(Coder* coder, uint64_t key, const Text* text, int64_t row) noexcept nogil:
-    """The key's code, new or not; or -1 if there is no room for it."""
-    cdef int32_t code = find_code(&coder.table, key, text)
-    if code == 0:
-        code = add_level(&coder.table, key, text, row) if code_count(coder) < INT32_MAX else -1
-    return code + coder.reserved if code > 0 else -1
 
 
 cdef bint find_in_range(const Coder* coder, const uint64_t* keys, int64_t count,
@@ -152,43 +138,43 @@ cdef bint any_unknown(const Piece* piece, int64_t first, int64_t count, bint sus
     return zeros > 0
 
 
+cdef inline Keys texts_in(Scratch* scratch) noexcept nogil:
+    return Keys(&scratch.keys[0], &scratch.tails[0], &scratch.starts[0])
+
+
 cdef int add_unknown(Coder* coder, const Piece* piece, int64_t row, int64_t count, int32_t* codes,
                      Scratch* scratch) noexcept nogil:
-    cdef Lookup* table = &coder.table
     cdef int64_t first = piece.offset + row - piece.first_row, unknown = 0, i, k
-    cdef const uint64_t* keys = scratch.keys
+    cdef Keys keys = texts_in(scratch)
     cdef int32_t* rows = scratch.rows
-    for i in range(count):
-        rows[unknown] = i
-        unknown += codes[i] == 0
-    if not table.holds_text:
-        keys = number_keys(coder.storage, piece, first, count, scratch.keys)
+    cdef int32_t least
+    cdef int64_t run
+    for run in range(ceil_div(count, SKIPPED_AT_ONCE)):
+        least = 1
+        for i in range(SKIPPED_AT_ONCE if (run + 1) * SKIPPED_AT_ONCE <= count else 0):
+            least = min(least, codes[run * SKIPPED_AT_ONCE + i])
+        if least == 0 or (run + 1) * SKIPPED_AT_ONCE > count:
+            for i in range(run * SKIPPED_AT_ONCE, min((run + 1) * SKIPPED_AT_ONCE, count)):
+                rows[unknown] = i
+                unknown += (codes[i] == 0) & (piece.valid == NULL or bit_at(piece.valid, first + i))
+    if not coder.table.holds_text:
+        keys = Keys(number_keys(coder.storage, piece, first, count, scratch.keys), NULL, NULL)
     elif 4 * unknown >= count:
-        text_keys(coder.storage, piece, first, count, scratch.keys, scratch.texts)
-    for k in range(unknown):
-        i = rows[k]
-        if table.holds_text and 4 * unknown < count:
-            text_keys(coder.storage, piece, first + i, 1, scratch.keys + i, scratch.texts + i)
-        if table.size > CACHED_KEYS:
-            prefetch_code(table, keys[i])
-    for k in range(unknown):
-        i = rows[k]
-        if piece.valid == NULL or bit_at(piece.valid, first + i):
-            codes[i] = added_code(coder, keys[i], &scratch.texts[i] if table.holds_text else NULL, row + i)
-            if codes[i] < 0:
-                return -1
-    return 0
+        text_keys(coder.storage, piece, first, 0, count, scratch)
+    else:
+        for k in range(unknown):
+            text_keys(coder.storage, piece, first, rows[k], rows[k] + 1, scratch)
+    return add_keys(&coder.table, keys, rows, unknown, row, coder.reserved, codes)
 
 
 cdef bint find_known(const Coder* coder, const Piece* piece, int64_t row, int64_t count, int32_t* codes,
                      Scratch* scratch) noexcept nogil:
     cdef int64_t first = piece.offset + row - piece.first_row, i
     cdef const uint64_t* keys
-    cdef bint unknown, any_long
+    cdef bint unknown
     if coder.table.holds_text:
-        any_long = text_keys(coder.storage, piece, first, count, scratch.keys, scratch.texts)
-        unknown = find_codes(&coder.table, scratch.keys, &scratch.texts[0] if any_long else NULL, count,
-                             codes)
+        text_keys(coder.storage, piece, first, 0, count, scratch)
+        unknown = find_codes(&coder.table, texts_in(scratch), count, codes)
     else:
         keys = number_keys(coder.storage, piece, first, count, scratch.keys)
         if coder.reserved:
@@ -196,7 +182,7 @@ cdef bint find_known(const Coder* coder, const Piece* piece, int64_t row, int64_
                 prefetch(keys + BLOCK + 8 * i)
             unknown = find_in_range(coder, keys, count, codes)
         else:
-            unknown = find_codes(&coder.table, keys, NULL, count, codes)
+            unknown = find_codes(&coder.table, Keys(keys, NULL, NULL), count, codes)
     return any_unknown(piece, first, count, unknown, codes) if piece.valid else unknown
 
 
@@ -230,9 +216,9 @@ cdef int widen_pairs(Coder* coder) noexcept nogil:
         return 0
     table.lowest, table.highest = 0, 0
     for code in range(1, table.size):
-        key = table.levels[code].key
+        key = table.words[code]
         key = key >> old << coder.shift | key & ((<int64_t>1 << old) - 1)
-        table.levels[code].key, table.highest = key, max(table.highest, key)
+        table.words[code], table.highest = key, max(table.highest, key)
     return rebuild(table)
 
 
@@ -255,20 +241,17 @@ cdef int code_pairs(Coder* coder, int64_t row, int64_t rows, bint adding, int32_
     for i in range(rows):
         keys[i] = <uint64_t><uint32_t>left[i] << shift | <uint32_t>right[i]
     if adding:
-        for i in range(rows if coder.table.size > CACHED_KEYS else 0):
-            prefetch_code(&coder.table, keys[i] if codes[i] == 0 else 0)
         for i in range(rows):
-            if codes[i] == 0 and left[i] and right[i]:
-                codes[i] = added_code(coder, keys[i], NULL, row + i)
-                if codes[i] < 0:
-                    return -1
-        return 0
+            scratch.rows[unknown] = i
+            unknown += (codes[i] == 0) & (left[i] != 0) & (right[i] != 0)
+        return add_keys(&coder.table, Keys(keys, NULL, NULL), scratch.rows, unknown, row, coder.reserved,
+                        codes)
     if coder.reserved:
         for i in range(rows):
             if codes[i] == 0 and left[i] and right[i]:
                 codes[i] = unreserved_code(coder, keys[i])
                 unknown |= codes[i] == 0
-    elif find_codes(&coder.table, keys, NULL, rows, codes):
+    elif find_codes(&coder.table, Keys(keys, NULL, NULL), rows, codes):
         for i in range(rows):
             unknown |= (codes[i] == 0) & (left[i] != 0) & (right[i] != 0)
     return left_unfinished | right_unfinished | unknown

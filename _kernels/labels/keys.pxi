@@ -1,4 +1,4 @@
-# A run of one piece of a column as 64-bit keys. Equal keys (and texts) are equal labels. The reverse need
+# A run of one piece of a column as keys. Equal keys are equal labels. The reverse need
 # not hold: 0.0 and -0.0, or one word in two dictionaries, are joined later, among the distinct values alone.
 
 cdef enum Form:
@@ -68,47 +68,58 @@ cdef const uint64_t* number_keys(Storage storage, const Piece* piece, int64_t fi
     return keys
 
 
-cdef inline void offset_keys(const offset* offsets, const Piece* piece, int64_t count, uint64_t* keys,
-                             Text* texts) noexcept nogil:
+cdef inline void offset_keys(const offset* offsets, const Piece* piece, int64_t first, int64_t stop,
+                             Scratch* scratch) noexcept nogil:
     cdef const char* characters = <const char*>piece.extra
-    cdef int64_t last_padded = piece.extra_size - 8, i
-    cdef Text text
-    for i in range(count):
-        text = Text(characters + offsets[i], offsets[i + 1] - offsets[i])
-        texts[i], keys[i] = text, text_key(text, offsets[i] <= last_padded)
-
-
-cdef bint text_keys(Storage storage, const Piece* shared, int64_t first, int64_t count, uint64_t* keys,
-                    Text* texts) noexcept nogil:
-    """Says whether any text is too long to be its own key."""
-    cdef Piece piece = shared[0]
-    cdef const TextView* view
-    cdef uint64_t all_bits = 0
     cdef int64_t i
-    cdef Text text
+    while stop > first and offsets[stop - 1] + <int64_t>16 > piece.extra_size:
+        stop -= 1
+        put_any_text(scratch, stop, characters + offsets[stop], offsets[stop + 1] - offsets[stop])
+    for i in range(first, stop):
+        put_text(scratch, i, characters + offsets[i], offsets[i + 1] - <int64_t>offsets[i], True)
+
+
+cdef inline void view_keys(const Piece* piece, int64_t origin, int64_t first, int64_t stop,
+                           Scratch* scratch) noexcept nogil:
+    cdef const TextView* views = <const TextView*>piece.data + origin
+    cdef int32_t outside[BLOCK]
+    cdef int64_t count = 0, i, k
+    cdef uint64_t length
+    cdef const char* start
+    for i in range(first, stop):
+        length = <uint32_t>views[i].length
+        scratch.keys[i] = word_at(<const char*>&views[i].prefix) & HEAD_BITS[length & 15]
+        scratch.tails[i] = <uint32_t>views[i].offset & TAIL_BITS[length & 15] | (length & 15) << 56
+        # The view of a null may point anywhere.
+        if length > 12 and (piece.valid == NULL or bit_at(piece.valid, origin + i)):
+            scratch.starts[i] = start = (<const char**>piece.extra)[views[i].buffer] + views[i].offset
+            prefetch(start)
+            prefetch(start + length - 1)
+            outside[count] = i
+            count += 1
+    for k in range(count):
+        i = outside[k]
+        start, length = scratch.starts[i], views[i].length
+        if length < 16:
+            scratch.keys[i] = word_at(start)
+            scratch.tails[i] = word_at(start + length - 8) >> 8 * (16 - length) | length << 56
+        else:
+            put_text(scratch, i, start, length, True)
+
+
+cdef void text_keys(Storage storage, const Piece* shared, int64_t origin, int64_t first, int64_t stop,
+                    Scratch* scratch) noexcept nogil:
+    """Fills places `first` to `stop` of the scratch, whose place 0 is value `origin` of the piece."""
+    cdef Piece piece = shared[0]
+    cdef int64_t i, rows_after = shared[1].first_row - piece.first_row + piece.offset - origin - 1
+    cdef bint is_packed = storage.stride == storage.width
     if storage.form == OFFSET_TEXT and storage.width == 4:
-        offset_keys(<const int32_t*>piece.data + first, &piece, count, keys, texts)
+        offset_keys(<const int32_t*>piece.data + origin, &piece, first, stop, scratch)
     elif storage.form == OFFSET_TEXT:
-        offset_keys(<const int64_t*>piece.data + first, &piece, count, keys, texts)
+        offset_keys(<const int64_t*>piece.data + origin, &piece, first, stop, scratch)
     elif storage.form == VIEW_TEXT:
-        for i in range(count):
-            view = <const TextView*>piece.data + first + i
-            text = Text(<const char*>&view.prefix, view.length)
-            if <uint32_t>view.length > 12:
-                # The view of a null may point anywhere.
-                if piece.valid and not bit_at(piece.valid, first + i):
-                    text.length = 0
-                else:
-                    text.start = (<const char**>piece.extra)[view.buffer] + view.offset
-                    prefetch(text.start)
-                    prefetch(text.start + text.length - 1)
-            texts[i] = text
-        for i in range(count):
-            keys[i] = text_key(texts[i], True)
+        view_keys(&piece, origin, first, stop, scratch)
     else:
-        for i in range(count):
-            text = Text(piece.data + (first + i) * storage.stride, storage.width)
-            texts[i], keys[i] = text, text_key(text, False)
-    for i in range(count):
-        all_bits |= keys[i]
-    return all_bits >= LONG_TEXT
+        for i in range(first, stop):
+            put_text(scratch, i, piece.data + (origin + i) * storage.stride, storage.width,
+                     is_packed and (rows_after - i) * storage.width >= 16)

@@ -24,6 +24,17 @@ from statkern._kernels.runtime.memory cimport allocate_aligned
 from statkern._kernels.runtime.pool cimport cancelled, ceil_div, parallel_for
 from statkern._kernels.simd.vector cimport lowest_bit, prefetch
 
+cdef enum:
+    BLOCK = 512
+
+cdef struct Scratch:
+    uint64_t keys[BLOCK]
+    uint64_t tails[BLOCK]
+    const char* starts[BLOCK]
+    int32_t rows[BLOCK]
+    const void* fetched  # the column that the caller prefetches, or NULL
+
+include "words.pxi"
 include "lookup.pxi"
 include "keys.pxi"
 include "blocks.pxi"
@@ -90,7 +101,7 @@ cdef bint find_rows(void* context, int64_t first_row, int64_t rows, int32_t* cod
     cdef Scratch scratch
     cdef int64_t done = 0
     scratch.fetched = coder.left if coder.left else coder
-    source[0] = source_at(scratch.fetched, first_row, codes)
+    source[0] = source_at(<const Coder*>scratch.fetched, first_row, codes)
     while done < rows:
         if code_block(coder, first_row + done, min(<int64_t>BLOCK, rows - done), False, codes + done,
                       &scratch):
@@ -157,8 +168,8 @@ cdef class Encoder:
         return self
 
     def __dealloc__(self):
-        free(self.coder.table.levels)
-        free(self.coder.table.texts)
+        free(self.coder.table.words)
+        free(self.coder.table.long_texts)
         free(self.coder.table.direct)
         free(self.coder.table.slots)
 
@@ -175,7 +186,7 @@ cdef class Encoder:
     @property
     def newest_row(self):
         """The row that last added a code, or 0."""
-        return self.coder.table.levels[self.coder.table.size - 1].first_row if self.coder.table.levels else 0
+        return self.coder.table.newest_row
 
     @property
     def finder(self):
@@ -185,24 +196,56 @@ cdef class Encoder:
     def encode(self, int64_t first_row, codes):
         """Fills the packed int32 array with the codes of the rows from `first_row` on."""
         cdef Wave wave = Wave(&self.coder, first_row, 0, <int32_t*>address(codes), NULL, False)
-        cdef int64_t stop = first_row + len(codes)
+        cdef int64_t stop = first_row + len(codes), added = 0, last_rows = 0
         while wave.first_row < stop:
             wave.rows = min(stop - wave.first_row, BLOCK * WAVE_BLOCKS)
             if not self.coder.reserved:
-                # Early waves are short, because most of their labels are new.
+                # Waves are short while many labels are new, since one thread codes their repeats too.
                 wave.rows = min(wave.rows, max(3 * wave.first_row, BLOCK))
+                if 16 * added > last_rows:
+                    wave.rows = min(wave.rows, max(self.coder.table.size // 4, TASK_BLOCKS * BLOCK * 4))
+            added, last_rows = -self.coder.table.size, wave.rows
             with nogil:
                 code_wave(wave)
+            added += self.coder.table.size
             PyErr_CheckSignals()
             wave.first_row += wave.rows
             wave.codes += wave.rows
 
-    def first_rows(self, rows):
-        """Fills an int64 array with the row where each code after the reserved ones first came."""
-        cdef int64_t* out = <int64_t*>address(rows)
+    def numbers(self, values):
+        """Fills a packed array with the number of each code from 1 on, cut to the array's width."""
+        cdef char* out = <char*>address(values)
+        cdef int64_t width = values.itemsize, reserved = self.coder.reserved, i
+        cdef uint64_t key
+        for i in range(code_count(&self.coder) - 1):
+            key = self.coder.lowest + i if i < reserved else self.coder.table.words[i + 1 - reserved]
+            if width == 8:
+                memcpy(out + 8 * i, &key, 8)
+            else:
+                memcpy(out + width * i, &key, width)
+        return values
+
+    def texts(self, offsets, allocate):
+        """Fills the int64 offsets of the texts from code 1 on, and returns their bytes and 16 more."""
+        cdef const Lookup* table = &self.coder.table
+        cdef int64_t* ends = <int64_t*>address(offsets)
         cdef int64_t code
-        for code in range(1, self.coder.table.size):
-            out[code - 1] = self.coder.table.levels[code].first_row
+        cdef uint64_t tail
+        ends[0] = 0
+        for code in range(1, table.size):
+            tail = table.words[2 * code + 1]
+            ends[code] = ends[code - 1] + (
+                tail >> 56 if tail < LONG_TEXT else word_at(table.long_texts + (tail - LONG_TEXT)))
+        characters = allocate(ends[table.size - 1] + 16, "u1")
+        cdef char* out = <char*>address(characters)
+        for code in range(1, table.size):
+            tail = table.words[2 * code + 1]
+            if tail < LONG_TEXT:
+                memcpy(out + ends[code - 1], table.words + 2 * code, 16)
+            else:
+                memcpy(out + ends[code - 1], table.long_texts + (tail - LONG_TEXT) + 8,
+                       ends[code] - ends[code - 1])
+        return characters
 
     def sides(self, left, right):
         """Fills two int64 arrays with the halves of each pair, from code 1 on."""
@@ -218,7 +261,7 @@ cdef class Encoder:
                 left_codes += self.coder.right.reserved
                 right_codes += self.coder.right.reserved
         for code in range(1, self.coder.table.size):
-            key = self.coder.table.levels[code].key
+            key = self.coder.table.words[code]
             left_codes[code - 1] = key >> self.coder.shift
             right_codes[code - 1] = key & ((<uint64_t>1 << self.coder.shift) - 1)
 

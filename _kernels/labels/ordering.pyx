@@ -1,12 +1,24 @@
-"""The order of distinct texts, by a radix sort that reads seven bytes of each at a time."""
+"""Puts labels in order.
 
+Value i has raw code i + 1. Where `counts` is not None, it has a float64 for each raw code, and values whose
+count is 0 are left out. Positions are by raw code too, and -1 for what is missing or left out.
+Texts are int64 offsets into bytes, of which 16 more can be read.
+"""
+
+cimport numpy as cnp
+from cpython.bytes cimport PyBytes_FromStringAndSize
+from cpython.object cimport PyObject
+from cpython.ref cimport Py_INCREF, Py_XDECREF
+from cpython.unicode cimport PyUnicode_DecodeUTF8
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
 from statkern._kernels.input.loader cimport address
 from statkern._kernels.runtime.memory cimport allocate_aligned, checked
-from statkern._kernels.runtime.pool cimport cancelled, parallel_for
+from statkern._kernels.runtime.pool cimport cancelled, ceil_div, nested_for, parallel_for
+
+cnp.import_array()
 
 
 cdef extern from * nogil:
@@ -14,121 +26,192 @@ cdef extern from * nogil:
     uint64_t reverse_bytes "__builtin_bswap64"(uint64_t word)
     int leading_zeros "__builtin_clzll"(uint64_t word)
 
-cdef enum:
-    FEWEST_DEALT = 24
-    AHEAD = 8
+cdef extern from *:
+    # It takes over a reference to the dtype.
+    object empty_of "PyArray_Empty"(int axes, cnp.npy_intp* shape, cnp.dtype dtype, int fortran)
 
-# Seven bytes of a text, the first highest, and then how many bytes were left: 8 for more than these.
-cdef struct Entry:
-    uint64_t key
-    int64_t index
+include "radix.pxi"
 
-cdef struct Job:
-    const int64_t* offsets
-    const uint8_t* characters
-    Entry* entries
-    Entry* spare
-    int64_t count
+cdef uint64_t TOP = <uint64_t>1 << 63
 
 
-cdef void read_keys(const Job* job, Entry* entries, int64_t count, int64_t depth) noexcept nogil:
-    cdef int64_t i, start, left
-    cdef uint64_t word
-    for i in range(count):
-        if i + 2 * AHEAD < count:
-            prefetch(job.offsets + entries[i + 2 * AHEAD].index)
-            prefetch(job.characters + job.offsets[entries[i + AHEAD].index] + depth)
-        start = job.offsets[entries[i].index] + depth
-        left, word = min(job.offsets[entries[i].index + 1] - start, 8), 0
-        if start + 8 <= job.offsets[job.count]:
-            memcpy(&word, job.characters + start, 8)
-        elif left:
-            memcpy(&word, job.characters + start, left)
-        entries[i].key = reverse_bytes(word & ((<uint64_t>1 << 8 * min(left, 7)) - 1)) | left
+cdef object new_array(cnp.npy_intp length, int kind):
+    return cnp.PyArray_EMPTY(1, &length, kind, 0)
 
 
-cdef void insert_in_order(Entry* entries, int64_t count) noexcept nogil:
-    cdef int64_t i, place
-    cdef Entry entry
-    for i in range(1, count):
-        entry, place = entries[i], i
-        while place and entries[place - 1].key > entry.key:
-            entries[place] = entries[place - 1]
-            place -= 1
-        entries[place] = entry
+cdef object no_positions(int64_t values):
+    positions = new_array(values + 1, cnp.NPY_INT64)
+    memset(address(positions), 0xFF, (values + 1) * sizeof(int64_t))
+    return positions
 
 
-cdef void sort_keys(Entry* entries, Entry* spare, int64_t count) noexcept nogil:
-    """Deals by the highest bits in which the keys differ."""
-    cdef int64_t ends[2048]
-    cdef uint64_t differences = 0
-    cdef int64_t i, pile, first = 0
-    if count < FEWEST_DEALT:
-        insert_in_order(entries, count)
-        return
-    for i in range(count):
-        differences |= entries[i].key ^ entries[0].key
-    if differences == 0 or (count > 1 << 14 and cancelled()):
-        return
-    cdef int bits = min(65 - leading_zeros(count), 11), shift = max(64 - leading_zeros(differences) - bits, 0)
-    cdef int64_t last = (1 << bits) - 1
-    memset(ends, 0, sizeof(int64_t) << bits)
-    for i in range(count):
-        ends[entries[i].key >> shift & last] += 1
-    for pile in range(last + 1):
-        ends[pile], first = first, first + ends[pile]
-    for i in range(count):
-        pile = entries[i].key >> shift & last
-        spare[ends[pile]] = entries[i]
-        ends[pile] += 1
-    memcpy(entries, spare, count * sizeof(Entry))
-    first = 0
-    for pile in range(last + 1):
-        if ends[pile] - first > 1:
-            sort_keys(entries + first, spare + first, ends[pile] - first)
-        first = ends[pile]
+cdef inline uint64_t number_key(const char* cell, int width, char kind, bint* is_present) noexcept nogil:
+    """A word that sorts as the number does, with the number's bits highest."""
+    cdef uint64_t bits = 0, infinity = 0x7FF0 if width == 8 else 0x7F80 if width == 4 else 0x7C00
+    if width == 8:
+        memcpy(&bits, cell, 8)
+    else:
+        memcpy(&bits, cell, width)
+        bits <<= 64 - 8 * width
+    is_present[0] = (bits & ~TOP) <= infinity << 48 if kind == b"f" else bits != TOP or kind not in b"Mm"
+    if kind == b"f":
+        return ~bits if bits > TOP else bits | TOP
+    return bits != 0 if kind == b"b" else bits if kind == b"u" else bits ^ TOP
 
 
-cdef void sort_from(const Job* job, Entry* entries, int64_t count, int64_t depth) noexcept nogil:
-    """Sorts texts that agree before `depth`. The longest run of ties takes no call, so calls nest little."""
-    cdef int64_t first, stop, longest
-    cdef Entry* waiting
-    while count > 1 and not (count > 1 << 10 and cancelled()):
-        read_keys(job, entries, count, depth)
-        sort_keys(entries, job.spare, count)
-        depth += 7
-        first, waiting, longest = 0, entries, 0
-        while first < count:
-            stop = first + 1
-            while stop < count and entries[stop].key == entries[first].key:
-                stop += 1
-            if stop - first > 1 and entries[first].key & 8:
-                if 2 * (stop - first) > count:
-                    waiting, longest = entries + first, stop - first
-                else:
-                    sort_from(job, entries + first, stop - first, depth)
-            first = stop
-        entries, count = waiting, longest
+cdef inline void put_number(char* cell, int width, char kind, uint64_t key) noexcept nogil:
+    if kind == b"f":
+        key = key ^ TOP if key & TOP else ~key
+    elif kind not in b"bu":
+        key ^= TOP
+    if width == 8:
+        memcpy(cell, &key, 8)
+    else:
+        key >>= 0 if kind == b"b" else 64 - 8 * width
+        memcpy(cell, &key, width)
 
 
-cdef void sort_all(void* context, int64_t _, void* __) noexcept nogil:
-    cdef const Job* job = <Job*>context
-    cdef int64_t i
-    for i in range(job.count):
-        job.entries[i].index = i
-    sort_from(job, job.entries, job.count, 0)
-
-
-def order_texts(size_t offsets, size_t characters, order):
-    """Fills an int64 array with the order of as many texts, given the addresses of their Arrow buffers."""
-    cdef int64_t* out = <int64_t*>address(order)
-    cdef int64_t count = len(order), i
-    cdef Entry* entries = <Entry*>checked(allocate_aligned(2 * count * sizeof(Entry)))
-    cdef Job job = Job(<const int64_t*>offsets, <const uint8_t*>characters, entries, entries + count, count)
+def sort_numbers(cnp.ndarray values not None, counts):
+    """The distinct ones of some packed native numbers or times of up to 8 bytes, in order, and positions."""
+    cdef const char* cells = <char*>address(values)
+    cdef const double* rows = <double*>address(counts)
+    cdef int64_t given = len(values), i
+    cdef int width = cnp.PyArray_ITEMSIZE(values)
+    cdef char kind = values.descr.kind
+    cdef cnp.npy_intp distinct = 0
+    cdef bint is_present, is_sorted = True
+    cdef uint64_t key, last = 0
+    positions = no_positions(given)
+    cdef int64_t* places = <int64_t*>address(positions)
+    cdef Job job = Job(NULL, NULL, <Entry*>checked(allocate_aligned(2 * given * sizeof(Entry))), 0)
     try:
         with nogil:
-            parallel_for(sort_all, &job, 1, 0)
-            for i in range(count):
-                out[i] = entries[i].index
+            for i in range(given):
+                key = number_key(cells + i * width, width, kind, &is_present)
+                if is_present and (rows == NULL or rows[i + 1] > 0):
+                    job.entries[job.count] = Entry(key, i)
+                    job.count += 1
+                    is_sorted, last = is_sorted & (last <= key), key
+            if not is_sorted:
+                parallel_for(sort_all, &job, 1, 0)
+            for i in range(job.count):
+                distinct += i == 0 or job.entries[i].key != job.entries[distinct - 1].key
+                places[job.entries[i].index + 1] = distinct - 1
+                job.entries[distinct - 1].key = job.entries[i].key
+        Py_INCREF(values.descr)
+        levels = empty_of(1, &distinct, values.descr, 0)
+        cells = <char*>address(levels)
+        for i in range(distinct):
+            put_number(<char*>cells + i * width, width, kind, job.entries[i].key)
+        return levels, positions
     finally:
-        free(entries)
+        free(job.entries)
+
+
+def sort_pairs(sides, left, right, int64_t width, counts):
+    """The positions of both halves of each distinct pair, in order; and positions.
+
+    `sides` holds both halves' raw codes in two rows, and `left` and `right` their positions. All are int64.
+    """
+    cdef int64_t given = sides.shape[1] - 1, i, row, column
+    cdef const int64_t* codes = <int64_t*>address(sides) + 1
+    cdef const int64_t* row_of = <int64_t*>address(left)
+    cdef const int64_t* column_of = <int64_t*>address(right)
+    cdef int shift = 64 - leading_zeros(width | 1)
+    # As times, since those have a missing value.
+    keys = new_array(given, cnp.NPY_INT64).view("m8[s]")
+    cdef int64_t* cells = <int64_t*>address(keys)
+    for i in range(given):
+        row, column = row_of[codes[i]], column_of[codes[given + 1 + i]]
+        cells[i] = <int64_t>TOP if (row | column) < 0 else row << shift | column
+    keys, positions = sort_numbers(keys, counts)
+    rows, columns = new_array(len(keys), cnp.NPY_INT64), new_array(len(keys), cnp.NPY_INT64)
+    cells = <int64_t*>address(keys)
+    cdef int64_t* out_rows = <int64_t*>address(rows)
+    cdef int64_t* out_columns = <int64_t*>address(columns)
+    for i in range(len(keys)):
+        out_rows[i], out_columns[i] = cells[i] >> shift, cells[i] & ((<int64_t>1 << shift) - 1)
+    return rows, columns, positions
+
+
+def sort_texts(offsets, characters, counts):
+    """The order of some texts, and each one's place in it."""
+    cdef const double* rows = <double*>address(counts)
+    cdef int64_t given = len(offsets) - 1, i
+    positions = no_positions(given)
+    cdef int64_t* places = <int64_t*>address(positions)
+    cdef int64_t* indices
+    cdef Job job = Job(<int64_t*>address(offsets), <uint8_t*>address(characters),
+                       <Entry*>checked(allocate_aligned(2 * given * sizeof(Entry))), 0)
+    try:
+        for i in range(given):
+            job.entries[job.count].index = i
+            job.count += rows == NULL or rows[i + 1] > 0
+        order = new_array(job.count, cnp.NPY_INT64)
+        indices = <int64_t*>address(order)
+        with nogil:
+            parallel_for(sort_all, &job, 1, 0)
+            for i in range(job.count):
+                indices[i], places[job.entries[i].index + 1] = job.entries[i].index, i
+        return order, positions
+    finally:
+        free(job.entries)
+
+
+def take_texts(offsets, characters, indices):
+    """The offsets and bytes of the texts at some int64 indices."""
+    cdef const int64_t* starts = <int64_t*>address(offsets)
+    cdef const int64_t* chosen = <int64_t*>address(indices)
+    cdef const char* source = <char*>address(characters)
+    cdef int64_t count = len(indices), i, length
+    new_offsets = new_array(count + 1, cnp.NPY_INT64)
+    cdef int64_t* ends = <int64_t*>address(new_offsets)
+    ends[0] = 0
+    for i in range(count):
+        ends[i + 1] = ends[i] + (starts[chosen[i] + 1] - starts[chosen[i]])
+    taken = new_array(ends[count] + 16, cnp.NPY_UINT8)
+    cdef char* out = <char*>address(taken)
+    with nogil:
+        for i in range(count):
+            prefetch(starts + chosen[min(i + 4 * AHEAD, count - 1)])
+            prefetch(source + starts[chosen[min(i + 2 * AHEAD, count - 1)]])
+            length = ends[i + 1] - ends[i]
+            if length <= 16:
+                memcpy(out + ends[i], source + starts[chosen[i]], 16)
+            else:
+                memcpy(out + ends[i], source + starts[chosen[i]], length)
+    return new_offsets, taken
+
+
+def check_utf8(offsets, characters):
+    """Raises UnicodeDecodeError unless every text can be decoded."""
+    cdef const int64_t* starts = <int64_t*>address(offsets)
+    cdef const char* source = <char*>address(characters)
+    cdef int64_t count = len(offsets) - 1, i
+    cdef uint8_t all_bits = 0
+    for i in range(starts[count]):
+        all_bits |= source[i]
+    if all_bits < 0x80:
+        return
+    PyUnicode_DecodeUTF8(source, starts[count], NULL)
+    for i in range(count):
+        if source[starts[i]] & 0xC0 == 0x80:
+            PyUnicode_DecodeUTF8(source + starts[i], starts[i + 1] - starts[i], NULL)
+
+
+def text_objects(offsets, characters, bint are_bytes):
+    """An array of Python strings or bytes."""
+    cdef const int64_t* starts = <int64_t*>address(offsets)
+    cdef const char* source = <char*>address(characters)
+    cdef int64_t i
+    objects = new_array(len(offsets) - 1, cnp.NPY_OBJECT)
+    cdef PyObject** cells = <PyObject**>address(objects)
+    for i in range(len(objects)):
+        if are_bytes:
+            text = PyBytes_FromStringAndSize(source + starts[i], starts[i + 1] - starts[i])
+        else:
+            text = PyUnicode_DecodeUTF8(source + starts[i], starts[i + 1] - starts[i], NULL)
+        Py_INCREF(text)
+        Py_XDECREF(cells[i])
+        cells[i] = <PyObject*>text
+    return objects

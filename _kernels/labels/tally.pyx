@@ -1,9 +1,11 @@
 """How often each code comes, and with how much weight."""
 
 from libc.stdint cimport int32_t, int64_t, uint32_t
+from libc.stdlib cimport calloc, free
 
 from statkern._kernels.input.loader cimport Matrix, View, address, load_series
 from statkern._kernels.labels.finder cimport Finder, Span, finder_of
+from statkern._kernels.runtime.memory cimport checked
 from statkern._kernels.runtime.pool cimport ceil_div, parallel_for
 
 
@@ -130,3 +132,37 @@ def add_known(encoder, spans, tables):
     cdef int64_t parts = len(spans)
     with nogil:
         parallel_for(count_span, &job, parts, FOUND_AT_ONCE * sizeof(int32_t))
+
+
+def count_few(codes, counts):
+    """Fills a float64 array with how often each of some int32 codes comes, on this thread."""
+    cdef int64_t size = len(counts), rows = len(codes), i
+    cdef Job job = Job(<int32_t*>address(codes), NULL, 0, rows, rows, 4 if 8 * size < rows else 1, size, NULL,
+                       NULL, 1, NULL, NULL)
+    cdef uint32_t* tables = <uint32_t*>checked(calloc(job.copies * size, sizeof(uint32_t)))
+    cdef double* out = <double*>address(counts)
+    job.tables = tables
+    count_part(&job, 0, NULL)
+    for i in range(size):
+        out[i] = tables[i]
+    for i in range(size if job.copies > 1 else 0):
+        out[i] += tables[size + i] + tables[2 * size + i] + tables[3 * size + i]
+    free(tables)
+    return counts
+
+
+def add_states(states, positions, rows, weights):
+    """Adds each code's rows and weight to the pair of float64 at its position. Returns the rows at -1."""
+    cdef double* out = <double*>address(states)
+    cdef const int64_t* places = <int64_t*>address(positions)
+    cdef const double* counted = <double*>address(rows)
+    cdef const double* weighed = <double*>address(weights)
+    cdef int64_t missing = 0, size = len(positions), i
+    for i in range(size):
+        prefetch(out + 2 * max(places[min(i + 16, size - 1)], 0))
+        if places[i] < 0:
+            missing += <int64_t>counted[i]
+        else:
+            out[2 * places[i]] += counted[i]
+            out[2 * places[i] + 1] += weighed[i]
+    return missing

@@ -208,3 +208,15 @@ def test_rare_keys_that_come_late(levels, spread):
     assert_array_equal([groups.min(), groups.max()], [expected.min(), expected.max()])
     assert_allclose(groups.var(), expected.var(0), rtol=1e-12)
     assert_same_bits_on_any_thread_count(lambda: stk.GroupedMoments().update(keys, values).var())
+
+
+@pytest.mark.parametrize("columns", [(), (2,), (9,)])
+def test_omitted_rows_are_counted_while_keys_keep_coming(columns):
+    rng = np.random.default_rng(0)
+    keys = np.concatenate([rng.integers(most, size=280_000) for most in (5, 5, 2000)]) * 10**9
+    values = rng.integers(9, size=(len(keys), *columns)).astype(np.float32)
+    values[(rng.random(values.shape) < 0.1) | (keys == 10**9).reshape(-1, *[1] * len(columns))] = np.nan
+    groups = stk.GroupedMoments(nan_policy="omit").update(keys, values)
+    rows = groups.__getstate__()["summaries"]["count"]
+    assert_array_equal(rows[:, -1], np.bincount(keys // 10**9))
+    assert_array_equal(rows[:, 0], np.bincount(keys // 10**9, ~np.isnan(values.reshape(len(keys), -1)[:, 0])))

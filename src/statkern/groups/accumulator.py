@@ -6,9 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from statkern._kernels.groups.moving import merge_at, take_rows
+from statkern._kernels.groups.moving import merge_at
 from statkern.display import Printable, ResultTable, Section, unused_name
-from statkern.groups.gather import gather
+from statkern.groups.gather import Gathered
 from statkern.input import (
     Array,
     Floats,
@@ -21,8 +21,8 @@ from statkern.input import (
     view_of,
 )
 from statkern.input.label_columns import as_columns, both_sides
-from statkern.input.labels import Keys, labels_of
-from statkern.input.levels import Positions
+from statkern.input.labels import StoredKeys, labels_of
+from statkern.input.levels import Positions, as_levels
 from statkern.input.tables import column_order
 from statkern.labels.keyed import Keyed, Summary
 from statkern.labels.tally import check_same_rows, counting_encoding, refuse_missing
@@ -114,26 +114,21 @@ class GroupedMoments(Keyed, MomentReads, Printable):
         view = view_of(values)
         row_weights = None if weights is None else view_of(as_weights(weights, "weights", table.rows))
         encoding = counting_encoding([table], ["keys"], _MOST_RESERVED_SUMMARIES // view.columns)
-        summaries = gather(encoding, view, row_weights, self.nan_policy == "omit", self.order == 4)
-
-        batch = self._empty()
-        counts = field(summaries, "count")[:, -1]
-        batch._missing = int(counts[0] if encoding.is_exact else counts[encoding.positions < 0].sum())
+        sums = Gathered(encoding, view, row_weights, self.nan_policy == "omit", self.order == 4)
+        keys, positions = encoding.ordered(sums.rows)
+        size, batch = len(keys[0]), self._empty()
+        if np.count_nonzero(is_lost := positions < 0) + size == len(positions):
+            states = sums.placed(positions, size)
+        else:
+            states = self._combine(sums.by_code(), positions, size)
+        batch._missing = int(sums.rows[0] if encoding.is_exact else sums.rows[is_lost].sum())
         if self.nan_policy == "raise":
             if batch._missing:
                 refuse_missing([table], ["keys"])
-            if np.isnan(field(summaries, "lowest")).any():
+            if np.isnan(field(states, "lowest")).any():
                 check_not_missing(values, "values")
         batch.names, batch._row_shape = column_names(arguments[1]), values.shape[1:]
-        if encoding.is_exact:
-            keys, codes = encoding.occurring(counts)
-            states = np.empty((len(codes), *summaries.shape[1:]))
-            take_rows(states, codes, summaries)
-            batch._hold([table], Summary(keys, states))
-        else:
-            keys = encoding.keys
-            states = self._combine(summaries, encoding.positions, len(keys[0]))
-            batch._hold([table], Summary(keys, states), field(states, "count")[:, -1] > 0)
+        batch._hold([table], Summary(keys, states))
         return batch
 
     def _no_states(self) -> Array:
@@ -229,7 +224,7 @@ class GroupedMoments(Keyed, MomentReads, Printable):
         names = held._sides and held._sides[0].names
         table = ResultTable()
         for name, levels in zip(names or _key_names(len(keys)), keys, strict=True):
-            cells = levels.repeat(width)
+            cells = as_levels(levels).repeat(width)
             table[unused_name(name, [*table, *columns])] = (
                 cells.tolist() if cells.dtype.kind in "OUS" else cells
             )
@@ -269,12 +264,12 @@ def _plain(cell: Any) -> Any:
     return cell.item() if isinstance(cell, np.integer | np.floating) and cell.dtype.kind != "m" else cell
 
 
-def _find(keys: Keys, key: Any) -> int | None:
+def _find(keys: StoredKeys, key: Any) -> int | None:
     cells = key if isinstance(key, tuple) else (key,)
     if len(cells) != len(keys):
         return None
     first, stop = 0, len(keys[0])
-    for levels, cell in zip(keys, map(_plain, cells), strict=True):
+    for levels, cell in zip(map(as_levels, keys), map(_plain, cells), strict=True):
         try:
             first = bisect_left(levels, cell, first, stop, key=_plain)
             stop = bisect_right(levels, cell, first, stop, key=_plain)

@@ -3,13 +3,14 @@
 from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from statkern._kernels.groups.grouped import GroupSums
-from statkern._kernels.labels.numbering import Encoder
 from statkern.input import Floats, View
 from statkern.input.labels import Codes, Encoding, Runs, take_in_parts
+from statkern.input.levels import Positions
 from statkern.labels.tally import Tally
-from statkern.moments.reads import FIELDS, field
+from statkern.moments.reads import FIELDS
 
 _SLAB_ROWS = 1 << 20
 _MOST_PARTS = 16
@@ -18,6 +19,8 @@ _SHORTEST_PART = 1 << 14
 _MOST_SUMMARIES = 1 << 16
 # More keys have too few parts to keep every thread looking labels up.
 _MOST_KNOWN = 1 << 14
+# Wider rows are split among tasks, each of which would look the labels up.
+_MOST_KNOWN_COLUMNS = 64
 
 
 def _part_count(size: int, rows: int, columns: int) -> int:
@@ -29,61 +32,88 @@ def _part_count(size: int, rows: int, columns: int) -> int:
     return 1 << max(min(most, _MOST_PARTS).bit_length() - 1, 0)
 
 
-class _Sums:
-    """The kernel's sums, made anew whenever the codes outgrow them."""
+class Gathered:
+    """The sums of each raw code, after one pass over the rows.
+
+    Attributes
+    ----------
+    rows : ndarray
+        The rows of each raw code, but for those of weight 0.
+    """
 
     def __init__(
-        self, encoder: Encoder, values: View, weights: View | None, omit: bool, higher: bool
+        self, encoding: Encoding, values: View, weights: View | None, omit: bool, higher: bool
     ) -> None:
-        self._encoder, self._values, self._weights, self._options = encoder, values, weights, (omit, higher)
+        encoder = self._encoder = encoding.encoder
+        self._values, self._weights, self._omit, self._higher = values, weights, omit, higher
         self._kernel: GroupSums | None = None
-        self._totals: Floats  # by part of the rows, code and column
+        self._parts = self._size = 0
+        self._skipped: NDArray[np.int64] | None = None
+        tally = Tally(encoder.rows, weights) if omit and weights is not None else None
+        if encoder.rows <= _SHORTEST_PART and tally is None:
+            codes = encoding.all_codes()
+            self._with_room(False).add(codes, 0)
+        else:
+            self._add_slabs(encoding, tally)
+        if tally is None:
+            self.rows = self._row_weights = self._with_room(False).counts(np.empty(encoder.size))
+        else:
+            with np.errstate(over="ignore", invalid="ignore"):
+                self.rows, self._row_weights = tally.finish(encoder.size)
 
-    def with_room(self, more_may_come: bool) -> GroupSums:
+    def _add_slabs(self, encoding: Encoding, tally: Tally | None) -> None:
+        encoder, held = encoding.encoder, list[tuple[int, Codes]]()
+        takes_known = self._values.columns <= _MOST_KNOWN_COLUMNS and tally is None
+        for start, slab in encoding.slabs(_SLAB_ROWS, self._add_known if takes_known else None):
+            more_may_come = start + len(slab) < encoder.rows
+            # Among many keys the encoder runs ahead, since codes cost less to keep than summaries do to move.
+            if more_may_come and encoder.size > _MOST_KNOWN and start + len(slab) < 16 * encoder.size:
+                held.append((start, slab.copy()))
+                continue
+            for first, codes in [*held, (start, slab)]:
+                self._with_room(more_may_come).add(codes, first)
+                if tally:
+                    tally.add(codes, encoder.size, first)
+            held = []
+
+    def _with_room(self, more_may_come: bool) -> GroupSums:
+        """The kernel's sums, made anew whenever the codes outgrow them."""
         size, columns = self._encoder.size, self._values.columns
-        if self._kernel is None or size > self._totals.shape[1]:
-            size += size // (8 if self._kernel is None else 2) * more_may_come
-            totals = np.zeros((_part_count(size, self._encoder.rows, columns), size, columns, len(FIELDS)))
-            if self._kernel is not None:
-                totals[0, : self._totals.shape[1]] = self.finish()
-            self._totals = totals
-            self._kernel = GroupSums(self._values, self._weights, totals, np.zeros, *self._options)
+        if self._kernel is not None and size <= self._size:
+            return self._kernel
+        size += size // (8 if self._kernel is None else 2) * more_may_come
+        parts = _part_count(size, self._encoder.rows, columns)
+        totals = np.zeros((parts, size, columns, len(FIELDS)))
+        skipped = np.zeros((parts, size), np.int64) if self._omit and self._weights is None else None
+        if self._kernel is not None:
+            self._kernel.finish(totals, np.arange(self._size))
+            if skipped is not None and self._skipped is not None:
+                skipped[0, : self._size] = self._skipped.sum(0)
+        self._parts, self._size, self._skipped = parts, size, skipped
+        self._kernel = GroupSums(
+            self._values, self._weights, totals, skipped, np.zeros, self._omit, self._higher
+        )
         return self._kernel
 
-    def add_known(self, first: int, stop: int) -> Runs | None:
+    def _add_known(self, first: int, stop: int) -> Runs | None:
         if self._encoder.size > _MOST_KNOWN:
             return None
-        add = partial(self.with_room(stop < self._encoder.rows).add_known, self._encoder)
-        return take_in_parts(add, first, stop, len(self._totals))
+        add = partial(self._with_room(stop < self._encoder.rows).add_known, self._encoder)
+        return take_in_parts(add, first, stop, self._parts)
 
-    def finish(self) -> Floats:
-        (self._kernel or self.with_room(False)).finish()
-        summaries: Floats = self._totals[0, : self._encoder.size]
-        return summaries
+    def placed(self, positions: Positions, size: int) -> Floats:
+        """Summaries by position and column. The last column counts every row: with `omit`, an added one.
+
+        Each position below `size` is that of exactly one raw code.
+        """
+        summaries = np.empty((size, self._values.columns + self._omit, len(FIELDS)))
+        totals = (self.rows, self._row_weights) if self._omit else ()
+        return self._with_room(False).finish(summaries, positions, *totals)
+
+    def by_code(self) -> Floats:
+        return self.placed(np.arange(len(self.rows)), len(self.rows))
 
 
 def gather(encoding: Encoding, values: View, weights: View | None, omit: bool, higher: bool) -> Floats:
-    """Summaries by raw code and column. The last column counts every row: with `omit`, an added one."""
-    encoder, held = encoding.encoder, list[tuple[int, Codes]]()
-    sums = _Sums(encoder, values, weights, omit, higher)
-    tally = Tally(encoder.rows, weights) if omit else None
-    takes_known = values.columns == 1 and not omit and encoder.rows > _SHORTEST_PART
-    for start, slab in encoding.slabs(_SLAB_ROWS, sums.add_known if takes_known else None):
-        more_may_come = start + len(slab) < encoder.rows
-        # Among many keys the encoder runs ahead, since codes cost less to keep than summaries do to move.
-        if more_may_come and encoder.size > _MOST_KNOWN and start + len(slab) < 16 * encoder.size:
-            held.append((start, slab.copy()))
-            continue
-        for first, codes in [*held, (start, slab)]:
-            sums.with_room(more_may_come).add(codes, first)
-            if tally:
-                tally.add(codes, encoder.size, first)
-        held = []
-    summaries = sums.finish()
-    if tally is None:
-        return summaries
-    all_rows = np.zeros((encoder.size, 1, len(FIELDS)))
-    with np.errstate(over="ignore", invalid="ignore"):
-        field(all_rows, "count")[:, 0], field(all_rows, "weight")[:, 0] = tally.finish(encoder.size)
-    field(all_rows, "weight_unit")[:] = field(all_rows, "scale")[:] = 1
-    return np.concatenate([summaries, all_rows], 1)
+    """Summaries by raw code and column."""
+    return Gathered(encoding, values, weights, omit, higher).by_code()

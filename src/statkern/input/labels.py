@@ -9,15 +9,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from statkern._kernels.labels.numbering import Encoder
-from statkern.input.label_columns import as_columns, reserved_integers, source_of
+from statkern._kernels.labels.ordering import sort_pairs
+from statkern.input.label_columns import as_columns
+from statkern.input.label_sources import source_of
 from statkern.input.levels import (
     Levels,
     Positions,
-    arrow_text_order,
+    Stored,
+    as_levels,
     family_of,
     join_levels,
     object_array,
-    present_values,
+    order_values,
     sort_levels,
 )
 from statkern.input.tables import Column, Table
@@ -25,6 +28,8 @@ from statkern.input.tables import Column, Table
 Codes: TypeAlias = NDArray[np.int32]
 # Labels of one or several columns: an array for each column, all of one length.
 Keys: TypeAlias = tuple[Levels, ...]
+StoredKeys: TypeAlias = tuple[Stored, ...]
+RawCounts: TypeAlias = NDArray[np.float64]
 
 # The codes of this many rows stay in cache until they are used.
 SLAB_ROWS = 1 << 19
@@ -78,13 +83,17 @@ class Encoding:
         self.encoder.encode(0, codes)
         return codes
 
-    @cached_property
-    def _sorted(self) -> tuple[Keys, Positions]:
+    def ordered(self, counts: RawCounts | None = None) -> tuple[StoredKeys, Positions]:
+        """The keys and `positions`; with the packed `counts` of the raw codes, only of those above 0."""
         raise NotImplementedError
+
+    @cached_property
+    def _sorted(self) -> tuple[StoredKeys, Positions]:
+        return self.ordered()
 
     @property
     def keys(self) -> Keys:
-        return self._sorted[0]
+        return tuple(map(as_levels, self._sorted[0]))
 
     @property
     def positions(self) -> Positions:
@@ -98,16 +107,6 @@ class Encoding:
     def classes(self) -> Positions:
         """As `positions`, in any order: for statistics that never look at the labels."""
         return np.arange(-1, self.encoder.size - 1) if self.is_exact else self.positions
-
-    def occurring(self, counts: NDArray[Any]) -> tuple[Keys, Positions]:
-        """Of an exact encoding: the keys whose raw codes have a count above 0, and those codes."""
-        keys, occurs = self.keys, (counts[1:] > 0).nonzero()[0] + 1
-        codes = np.zeros(len(keys[0]), np.intp)
-        codes[self.positions[occurs]] = occurs
-        if len(occurs) == len(codes):
-            return keys, codes
-        kept = codes.nonzero()[0]
-        return tuple(levels[kept] for levels in keys), codes[kept]
 
 
 def take_in_parts(take: Callable[[NDArray[np.int64]], None], first: int, stop: int, parts: int) -> Runs:
@@ -127,32 +126,8 @@ class ColumnEncoding(Encoding):
     def is_exact(self) -> bool:
         return self._source.is_exact
 
-    def occurring(self, counts: NDArray[Any]) -> tuple[Keys, Positions]:
-        encoder, dtype = self.encoder, self._source.dtype
-        if dtype is not None and encoder.size == encoder.reserved[1] + 1:
-            places = (counts[1:] > 0).nonzero()[0]
-            levels = reserved_integers(encoder, dtype, places)
-            # They are in order, unless the range wraps round the end of the integers.
-            if len(levels) and levels[0] <= levels[-1]:
-                return (levels,), places + 1
-        return super().occurring(counts)
-
-    @cached_property
-    def _sorted(self) -> tuple[Keys, Positions]:
-        reserved, dtype = self.encoder.reserved[1], self._source.dtype
-        first_rows = np.empty(self.encoder.size - 1 - reserved, np.int64)
-        self.encoder.first_rows(first_rows)
-        distinct, positions = self._source.values_at(first_rows), np.full(self.encoder.size, -1)
-        if self.is_exact and (order := arrow_text_order(distinct)) is not None:
-            positions[1:][order] = np.arange(len(order))
-            return (present_values(distinct.take(order), self._name)[0],), positions
-        values, present = present_values(distinct, self._name)
-        if reserved and dtype is not None:
-            in_range = reserved_integers(self.encoder, dtype)
-            if len(values) == 0 and int(in_range[-1]) - int(in_range[0]) == reserved - 1:
-                return (in_range,), np.arange(-1, reserved)
-            values, present = join_levels([in_range, values]), np.ones(self.encoder.size - 1, bool)
-        levels, positions[1:][present] = sort_levels(values)
+    def ordered(self, counts: RawCounts | None = None) -> tuple[StoredKeys, Positions]:
+        levels, positions = order_values(self._source.values(), self._name, counts)
         return (levels,), positions
 
 
@@ -173,16 +148,13 @@ class PairEncoding(Encoding):
         self.encoder.sides(sides[0, 1:], sides[1, 1:])
         return sides
 
-    @cached_property
-    def _sorted(self) -> tuple[Keys, Positions]:
-        raw_left, raw_right = self.sides()
-        left, right = self.left.positions[raw_left], self.right.positions[raw_right]
-        present, width = (left >= 0) & (right >= 0), max(len(self.right.keys[0]), 1)
-        positions = np.full(self.encoder.size, -1)
-        pairs, positions[present] = sort_levels((left * width + right)[present])
-        left, right = np.divmod(pairs, width)
-        keys = [levels[left] for levels in self.left.keys] + [levels[right] for levels in self.right.keys]
-        return tuple(keys), positions
+    def ordered(self, counts: RawCounts | None = None) -> tuple[StoredKeys, Positions]:
+        (left_keys, left), (right_keys, right) = self.left._sorted, self.right._sorted
+        rows, columns, positions = sort_pairs(self.sides(), left, right, len(right_keys[0]), counts)
+        return (
+            *[levels[rows] for levels in left_keys],
+            *[levels[columns] for levels in right_keys],
+        ), positions
 
 
 def column_title(names: Sequence[Any], index: int, name: str) -> str:
@@ -204,18 +176,21 @@ def joint_encoding(parts: Sequence[Encoding], most_reserved: int = 0) -> Encodin
     return reduce(lambda left, right: PairEncoding(left, right, most_reserved), parts)
 
 
-def encode_keys(keys: Keys, name: str = "labels") -> tuple[Keys, Positions]:
+def encode_keys(keys: StoredKeys, name: str = "labels") -> tuple[StoredKeys, Positions]:
     """The distinct keys in order, and the position of each key among them."""
     encoding = encoding_of(Table(list(range(len(keys))), list(keys), len(keys[0])), name)
     codes = encoding.all_codes()
-    return encoding.keys, encoding.positions[codes]
+    distinct, positions = encoding.ordered()
+    return distinct, positions[codes]
 
 
-def labels_of(keys: Keys) -> Levels:
+def labels_of(keys: StoredKeys) -> Levels:
     """Keys as users see them: a new array of the labels, which are tuples if there are several columns."""
     if len(keys) == 1:
-        return keys[0].copy()
-    cells = [list(levels) if levels.dtype.kind in "Mm" else levels.tolist() for levels in keys]
+        return as_levels(keys[0]).copy()
+    cells = [
+        list(levels) if levels.dtype.kind in "Mm" else levels.tolist() for levels in map(as_levels, keys)
+    ]
     return object_array(list(zip(*cells, strict=True)))
 
 

@@ -4,19 +4,20 @@ Text is an array of Python strings, unless it came as NumPy's own. So are intege
 """
 
 import datetime
+from collections.abc import Sequence
 from numbers import Integral, Number
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from statkern._kernels.input.loader import View
-from statkern._kernels.labels.ordering import order_texts
-from statkern._kernels.ranks.ranking import rank_columns
-from statkern.input.pieces import address_of
+from statkern._kernels.labels.ordering import sort_numbers, sort_texts
 from statkern.input.tables import import_pyarrow
+from statkern.input.texts import Texts
 
 Levels: TypeAlias = NDArray[Any]
+# Levels, or what can stand in for them until `as_levels`.
+Stored: TypeAlias = Levels | Texts
 Positions: TypeAlias = NDArray[np.signedinteger[Any]]
 
 FAMILIES = {"U": "text", "S": "bytes", "M": "dates", "m": "durations"} | dict.fromkeys("biuf", "numbers")
@@ -33,10 +34,16 @@ def object_array(cells: list[Any]) -> Levels:
     return np.fromiter(cells, object, len(cells))
 
 
-def family_of(levels: Levels) -> str | None:
+def as_levels(stored: Stored) -> Levels:
+    return stored.objects() if isinstance(stored, Texts) else stored
+
+
+def family_of(levels: Stored) -> str | None:
     """What the levels are: labels of two families never match. None if there are no levels."""
     if len(levels) == 0:
         return None
+    if isinstance(levels, Texts):
+        return levels.family
     return family_of_type(type(levels[0])) if levels.dtype.kind == "O" else FAMILIES[levels.dtype.kind]
 
 
@@ -122,53 +129,54 @@ def _plain_time(cell: Any) -> Any:
     )
 
 
-def arrow_text_order(values: Any) -> Positions | None:
-    """The order of distinct Arrow texts, whose bytes sort as Python's strings do. None for other values."""
-    if isinstance(values, np.ndarray) or values.type.num_buffers != 3:
-        return None
-    _, offsets, characters = values.buffers()
-    stored = np.int64 if str(values.type).startswith("large") else np.int32
-    order = np.zeros(len(values), np.int64)
-    if len(values) > 1:
-        ends = np.frombuffer(offsets, stored, values.offset + len(values) + 1)[values.offset :].astype(
-            np.int64
-        )
-        order_texts(address_of(ends), characters.address, order)
-    return order
+def _is_word(dtype: np.dtype[Any]) -> bool:
+    return dtype.kind in "biufMm" and dtype.itemsize <= 8 and dtype.isnative
+
+
+def order_values(values: Any, name: str, counts: NDArray[np.float64] | None) -> tuple[Stored, Positions]:
+    """The labels of the raw codes from 1 on, distinct and in order; and each raw code's position among them.
+
+    That is -1 for code 0, for a missing label and, if there are `counts`, for a code whose count is 0.
+    """
+    if isinstance(values, Texts):
+        return values.ordered(counts)
+    if isinstance(values, np.ndarray) and _is_word(values.dtype):
+        return sort_numbers(values, counts)
+    levels, kept = present_values(values, name)
+    if counts is not None:
+        levels, kept = levels[counts[1:][kept] > 0], kept & (counts[1:] > 0)
+    positions = np.full(len(kept) + 1, -1)
+    levels, positions[1:][kept] = sort_levels(levels)
+    return levels, positions
 
 
 def sort_levels(values: Levels) -> tuple[Levels, Positions]:
-    """The distinct values in order, and the position of each value among them."""
-    if values.dtype.kind in "iu" and len(values) > 1000:
-        lowest = values.min()
-        if (extent := int(values.max()) - int(lowest)) < min(4 * len(values), np.iinfo(values.dtype).max):
-            # Integers that lie close together are sorted by marking them.
-            offsets, occurs = (values - lowest).astype(np.intp, copy=False), np.zeros(extent + 1, bool)
-            occurs[offsets] = True
-            return np.flatnonzero(occurs).astype(values.dtype) + lowest, occurs.cumsum()[offsets] - 1
-    if values.dtype.kind != "O":
-        is_rankable = values.dtype.kind in "iuf" and values.itemsize <= 8 and len(values) > 4096
-        levels, positions = _by_ranks(values) if is_rankable else np.unique(values, return_inverse=True)
+    """The distinct values in order, and the position of each value among them. None is missing."""
+    if _is_word(values.dtype):
+        levels, places = sort_numbers(np.ascontiguousarray(values), None)
+        return levels, places[1:]
+    if values.dtype.kind == "O":
+        cells = values.tolist()
+        order = np.array(sorted(range(len(cells)), key=cells.__getitem__), np.int64)
+    elif values.dtype.kind in "US" and len(values) > 100:
+        texts = Texts.of_cells(values.astype(values.dtype.newbyteorder(">")))
+        order = sort_texts(texts.offsets, texts.characters, None)[0]
+    else:
         # Of 0.0 and -0.0, whichever came first, the level is 0.0.
-        return (levels + 0 if levels.dtype.kind == "f" else levels), positions
-    cells = values.tolist()
-    order = np.array(sorted(range(len(cells)), key=cells.__getitem__), np.intp)
-    ordered, is_first, positions = values[order], np.ones(len(cells), bool), np.empty_like(order)
+        values = values + 0 if values.dtype.kind == "f" else values
+        order = values.argsort()
+    ordered, is_first, positions = values[order], np.ones(len(values), bool), np.empty_like(order)
     is_first[1:] = ordered[1:] != ordered[:-1]
     positions[order] = is_first.cumsum() - 1
     return ordered[is_first], positions
 
 
-def _by_ranks(values: Levels) -> tuple[Levels, Positions]:
-    """As `np.unique`, on all threads. Equal values share their lowest rank."""
-    ranks, taken = np.empty((1, len(values))), np.zeros(len(values) + 1, bool)
-    rank_columns(View(values), 1, 0, ranks)
-    places = ranks[0].astype(np.intp)
-    taken[places] = True
-    positions = taken.cumsum()[places] - 1
-    levels = np.empty(np.count_nonzero(taken), values.dtype)
-    levels[positions] = values
-    return levels, positions
+def join_stored(parts: Sequence[Stored]) -> Stored:
+    """As `join_levels`, but texts stay in a buffer if all are."""
+    texts = [part for part in parts if isinstance(part, Texts) and len(part)]
+    if texts and len(texts) == sum(len(part) > 0 for part in parts):
+        return Texts.joined(texts)
+    return join_levels(list(map(as_levels, parts)))
 
 
 def join_levels(parts: list[Levels]) -> Levels:

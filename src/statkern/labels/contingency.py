@@ -16,7 +16,7 @@ from statkern.input import (
     nats_per_unit,
 )
 from statkern.input.label_columns import as_columns, both_sides
-from statkern.input.labels import Keys, encode_keys, encoding_of, labels_of
+from statkern.input.labels import Keys, StoredKeys, encode_keys, encoding_of, labels_of
 from statkern.input.levels import Positions
 from statkern.input.tables import Table, is_instance
 from statkern.labels.counts import WEIGHT, Tallied
@@ -98,10 +98,10 @@ class Contingency(Tallied, Printable):
         self._is_weighted = matrix.dtype.kind == "f" or total >= 2.0**63
         rows = np.where((counts % 1 == 0) & (total < 2.0**63), counts, counts > 0)
         summary = self._sorted(tuple(keys), np.stack([rows, counts], 1))
-        self._hold(tables, summary, np.ones(len(summary.states), bool))
+        self._hold(tables, summary)
         return self
 
-    def _axes(self) -> tuple[tuple[Keys, Positions], tuple[Keys, Positions], Floats]:
+    def _axes(self) -> tuple[tuple[StoredKeys, Positions], tuple[StoredKeys, Positions], Floats]:
         """For x and for y, the labels and each pair's position among them; and the pairs' weights."""
         with self._lock:
             keys, states = self._summary()

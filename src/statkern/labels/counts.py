@@ -4,6 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from statkern._kernels.labels.tally import add_states
 from statkern.accumulator import state_array
 from statkern.display import Printable, Section
 from statkern.input import Array, Floats, NanPolicy, nats_per_unit
@@ -60,19 +61,12 @@ class Tallied(Keyed):
         rows, weight = tally(encoding, weights)
         batch = type(self)(self.nan_policy)
         batch._is_weighted = weights is not None
-        if encoding.is_exact:
-            keys, codes = encoding.occurring(rows)
-            states, occurs = np.empty((len(codes), 2)), None
-            states[:, ROWS], states[:, WEIGHT], batch._missing = rows[codes], weight[codes], int(rows[0])
-        else:
-            keys, positions = encoding.keys, encoding.positions
-            states = np.empty((len(keys[0]), 2))
-            states[:, ROWS] = add_up(rows, positions, len(states))
-            states[:, WEIGHT] = states[:, ROWS] if weights is None else add_up(weight, positions, len(states))
-            batch._missing, occurs = int(rows[positions < 0].sum()), states[:, ROWS] > 0
+        keys, positions = encoding.ordered(rows)
+        states = np.zeros((len(keys[0]), 2))
+        batch._missing = add_states(states, positions, rows, weight)
         if batch._missing and self.nan_policy == "raise":
             refuse_missing(tables, names)
-        batch._hold(tables, Summary(keys, states), occurs)
+        batch._hold(tables, Summary(keys, states))
         return batch
 
     def __getstate__(self) -> dict[str, Any]:

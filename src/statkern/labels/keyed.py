@@ -7,8 +7,15 @@ import numpy as np
 
 from statkern.accumulator import Accumulator
 from statkern.input import Array, NanPolicy, check_integer, check_nan_policy, column_names
-from statkern.input.labels import Keys, check_same_family, column_title, encode_keys
-from statkern.input.levels import Positions, family_of, join_levels, levels_from_state, levels_to_state
+from statkern.input.labels import StoredKeys, check_same_family, column_title, encode_keys
+from statkern.input.levels import (
+    Positions,
+    as_levels,
+    family_of,
+    join_stored,
+    levels_from_state,
+    levels_to_state,
+)
 from statkern.input.tables import Table, column_order
 
 _PUSHED_AT_ONCE = 4096
@@ -40,7 +47,7 @@ class Side(NamedTuple):
 class Summary(NamedTuple):
     """Keys and, along the first axis, their states. Never changed once made."""
 
-    keys: Keys
+    keys: StoredKeys
     states: Array
 
 
@@ -101,13 +108,10 @@ class Keyed(Accumulator):
             vars(twin).update(vars(self), _lock=RLock(), _waiting=[], _pushed=[])
         return twin
 
-    def _hold(self, tables: list[Table], summary: Summary, occurs: Array | None = None) -> None:
-        """Start from the summary of one batch, less the keys whose rows all had weight 0."""
+    def _hold(self, tables: list[Table], summary: Summary) -> None:
+        """Start from the summary of one batch."""
         if tables[0].rows == 0 and not any(map(column_names, tables)):
             return
-        if occurs is not None and not occurs.all():
-            kept = np.flatnonzero(occurs)
-            summary = Summary(tuple(levels[kept] for levels in summary.keys), summary.states.take(kept, 0))
         families = map(family_of, summary.keys)
         self._sides = [Side(column_names(table), [next(families) for _ in table.columns]) for table in tables]
         self._main = summary
@@ -138,7 +142,7 @@ class Keyed(Accumulator):
                     self._summary()
         return self
 
-    def _matched(self, new: list[Side], keys: Keys, name: str | None) -> tuple[list[Side], Keys]:
+    def _matched(self, new: list[Side], keys: StoredKeys, name: str | None) -> tuple[list[Side], StoredKeys]:
         """What is known of each argument once `new` is added, and its keys in the order of our columns."""
         sides, columns = [], list[Any]()
         for ours, theirs, argument in zip(self._sides, new, self._ARGUMENTS, strict=True):
@@ -156,12 +160,12 @@ class Keyed(Accumulator):
             if self._waiting:
                 parts = [self._main, *self._waiting]
                 columns = zip(*(part.keys for part in parts), strict=True)
-                keys = tuple(join_levels(list(column)) for column in columns)
+                keys = tuple(join_stored(column) for column in columns)
                 merged = self._sorted(keys, np.concatenate([part.states for part in parts]))
                 self._main, self._waiting, self._waiting_keys = merged, [], 0
             return self._main
 
-    def _sorted(self, keys: Keys, states: Array) -> Summary:
+    def _sorted(self, keys: StoredKeys, states: Array) -> Summary:
         keys, positions = encode_keys(keys)
         return Summary(keys, self._combine(states, positions, len(keys[0])))
 
@@ -187,7 +191,9 @@ class Keyed(Accumulator):
     def __getstate__(self) -> dict[str, Any]:
         with self._lock:
             return {
-                "labels": [levels_to_state(levels) for levels in self._summary().keys] if self._sides else [],
+                "labels": [levels_to_state(as_levels(levels)) for levels in self._summary().keys]
+                if self._sides
+                else [],
                 "nan_policy": self.nan_policy,
                 "missing": self._missing,
                 "arguments": [{"names": side.names, "columns": len(side.families)} for side in self._sides],

@@ -7,7 +7,7 @@ from typing import NoReturn
 import numpy as np
 
 from statkern._kernels.labels.numbering import Encoder
-from statkern._kernels.labels.tally import add_counts, add_known
+from statkern._kernels.labels.tally import add_counts, add_known, count_few
 from statkern.input import Array, Floats, View, as_weights, view_of
 from statkern.input.families import holds_integers
 from statkern.input.labels import Codes, Encoding, Runs, encoding_of, joint_encoding, take_in_parts
@@ -120,9 +120,7 @@ def tally(encoding: Encoding, weights: object = None) -> tuple[Floats, Floats]:
     encoder = encoding.encoder
     if weights is None and encoder.rows <= _SHORTEST_PART:
         codes = encoding.all_codes()
-        tables = np.zeros((1, _copies(encoder.size, len(codes)), encoder.size), np.uint32)
-        add_counts(codes, tables)
-        rows = (tables[0, 0] if tables.shape[1] == 1 else np.add.reduce(tables[0])).astype(np.float64)
+        rows = count_few(codes, np.empty(encoder.size))
         return rows, rows
     counter = Tally(
         encoder.rows, None if weights is None else view_of(as_weights(weights, "weights", encoder.rows))

@@ -14,10 +14,18 @@ class GroupSums:
         values: View,
         weights: View | None,
         totals: NDArray[np.float64],
+        skipped: NDArray[np.int64] | None,
         allocate: Callable[[int], NDArray[np.float64]],
         omit: bool,
         higher: bool,
     ) -> None: ...
     def add(self, codes: NDArray[np.int32], first_row: int) -> None: ...
     def add_known(self, encoder: Encoder, spans: NDArray[np.int64]) -> None: ...
-    def finish(self) -> None: ...
+    def counts(self, rows: NDArray[np.float64]) -> NDArray[np.float64]: ...
+    def finish(
+        self,
+        into: NDArray[np.float64],
+        positions: NDArray[np.int64],
+        rows: NDArray[np.float64] | None = None,
+        weights: NDArray[np.float64] | None = None,
+    ) -> NDArray[np.float64]: ...
