@@ -11,12 +11,15 @@ from libc.string cimport memcpy, memset
 from libcpp.algorithm cimport sort
 
 from statkern._kernels.input.loader cimport address
-from statkern._kernels.runtime.pool cimport cancelled, parallel_for
+from statkern._kernels.runtime.pool cimport cancelled, ceil_div, parallel_for
+
+import numpy as np
 
 cdef enum:
     BYTE_CODES = 256
 
 include "chance.pxi"
+include "keeping.pxi"
 include "ranking.pxi"
 
 cdef struct Job:

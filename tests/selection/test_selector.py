@@ -80,3 +80,17 @@ def test_bad_input_is_refused():
     ]:
         with pytest.raises(ValueError, match=message):
             call()
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32, np.int16, np.uint8, ">f8"])
+@pytest.mark.parametrize("shape", [(1, 5), (3, 1), (70_001, 5)])
+def test_columns_are_kept_and_restored_from_any_layout(dtype, shape):
+    rng = np.random.default_rng(0)
+    rows = rng.integers(1, 200, shape).astype(dtype)
+    example = rng.normal(size=(60, shape[1]))
+    model = stk.SelectByInformation(min(2, shape[1])).fit(example, example[:, ::3].sum(1))
+    for held in (rows, np.asfortranarray(rows), rows[::-1, ::-1], rows.repeat(2, 1)[:, ::2]):
+        kept = model.transform(held)
+        assert kept.dtype == held.dtype
+        np.testing.assert_array_equal(kept, held[:, model.get_support()])
+        np.testing.assert_array_equal(model.inverse_transform(kept), held * model.get_support())

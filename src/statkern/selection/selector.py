@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from statkern._kernels.selection.dependence import is_finite_row
+from statkern._kernels.selection.dependence import is_finite_row, keep_columns
 from statkern.accumulator import state_array
 from statkern.estimator.roles import Transformer
 from statkern.input import Array, Floats, as_matrix, check_choice, check_integer
@@ -108,14 +108,16 @@ class SelectByInformation(Transformer):
         kept = np.asarray(as_matrix(X, "X"))
         if kept.shape[1] != len(self._compiled):
             raise ValueError(f"X has {kept.shape[1]} columns, but {len(self._compiled)} were kept")
-        rows = np.zeros((len(kept), self.n_features_in_), kept.dtype)
-        rows[:, self._compiled] = kept
-        return rows
+        places = np.full(self.n_features_in_, -1)
+        places[self._compiled] = np.arange(len(self._compiled))
+        return keep_columns(kept, places)
 
     def _kept(self, features: Features) -> Array:
         numbers, places = features.numbers, self._compiled.tolist()
         if not any(place in features.labels for place in places):
-            return numbers.take(places, 1) if type(numbers) is np.ndarray else np.asarray(numbers[:, places])
+            if type(numbers) is np.ndarray:
+                return keep_columns(numbers, self._compiled)
+            return np.asarray(numbers[:, places])
         kept = np.empty((len(numbers), len(places)), object)
         for index, place in enumerate(places):
             if place in features.labels:
