@@ -2,9 +2,13 @@ from functools import partial
 
 import numpy as np
 from sklearn import naive_bayes as sklearn
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OrdinalEncoder
 
 import statkern as stk
 from benchmarks.sweep import case
+from benchmarks.sweep.inputs import NotThisForm
+from statkern.input import column_names
 
 CLASSES, COLUMNS = 4, 16
 PEERS = {
@@ -49,3 +53,33 @@ for name in PEERS:
             covers=f"{name}.{alike}",
             largest=100 if method in ("predict_one", "explain") else 1e7,
         )(partial(model_call, name, method))
+
+
+def numbers_and_text(method, data):
+    """scikit-learn needs two models and an encoder, which are given their columns ready cut."""
+    if data.container == "numpy":
+        raise NotThisForm
+    numbers = data.numbers(columns=COLUMNS)
+    X, y = data.hold(numbers), data.codes(CLASSES, len(numbers))
+    text = np.array([f"kind {number}" for number in range(32)])[numbers[:, :4].astype(int) // 8]
+    words = data.hold(text, dtype=text.dtype)
+    both = {
+        f"{kind} {name}": part[name]
+        for kind, part in {"x": X, "w": words}.items()
+        for name in column_names(part)
+    }
+    ours, theirs = (
+        stk.NaiveBayes(),
+        (sklearn.GaussianNB(), make_pipeline(OrdinalEncoder(), sklearn.CategoricalNB())),
+    )
+
+    def peer(method, *given):
+        return [getattr(model, method)(part, *given) for model, part in zip(theirs, (X, words), strict=True)]
+
+    ours.fit(both, y), peer("fit", y)
+    given = [y] * (method == "fit")
+    return partial(getattr(ours, method), both, *given), {"scikit-learn": partial(peer, method, *given)}
+
+
+for method in ("fit", "predict_proba"):
+    case(f"NaiveBayes.{method}, numbers and text", largest=1e6)(partial(numbers_and_text, method))

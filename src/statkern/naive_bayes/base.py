@@ -9,7 +9,16 @@ import numpy as np
 
 from statkern.estimator.sources import Source, as_rows, as_source
 from statkern.estimator.supervised import Classifier, encode_classes
-from statkern.input import Array, Floats, as_array, check_integer, column_names, find_labels, merge_labels
+from statkern.input import (
+    Array,
+    Floats,
+    as_array,
+    check_integer,
+    column_names,
+    find_labels,
+    merge_labels,
+    view_of,
+)
 from statkern.input.label_columns import as_columns
 from statkern.input.levels import object_array
 from statkern.input.numeric import is_masked_array
@@ -19,7 +28,7 @@ from statkern.naive_bayes.counting import Labelled, tally_part
 from statkern.naive_bayes.explanation import Explanation
 from statkern.naive_bayes.fitted import Derived, Fit, Options
 from statkern.naive_bayes.laws import Terms
-from statkern.naive_bayes.rows import attempt, check_cells, dense_rows, is_sparse, kernel_rows
+from statkern.naive_bayes.rows import attempt, check_cells, dense_rows, is_sparse
 from statkern.naive_bayes.scorer import BEST, JOINT, LOG_PROBABILITIES, PROBABILITIES
 from statkern.naive_bayes.tally import (
     ClassTable,
@@ -153,15 +162,14 @@ class NaiveBayesBase(Classifier):
         fit, cells = self._fit, self._cells(row)
         if len(self.classes_) < 2:
             raise ValueError("odds need two classes, but the model has 1")
-        rows = self._one_row(cells)
-        ranked = np.argsort(-self._score(rows, LOG_PROBABILITIES, "row")[0], kind="stable").tolist()
+        ranked = np.argsort(-self._answer_one(cells, LOG_PROBABILITIES), kind="stable").tolist()
         first, second = self._position(label, "label"), self._position(against, "against")
         if first is not None and first == second:
             raise ValueError(f"label and against must differ, but both are {label!r}")
         others = (position for position in ranked if position not in (first, second))
         first = next(others) if first is None else first
         second = next(others) if second is None else second
-        terms, log_prior = self._column_terms(rows), fit.log_prior
+        terms, log_prior = self._column_terms(cells), fit.log_prior
         with np.errstate(invalid="ignore"):
             odds, ratios = log_prior[first] - log_prior[second], terms[:, first] - terms[:, second]
         columns: list[Any] = self._names() or list(range(self.n_features_in_))
@@ -238,8 +246,8 @@ class NaiveBayesBase(Classifier):
         check_cells(row, "row", self._rule(self._compiled.options))
         return row.reshape(1, -1)
 
-    def _column_terms(self, rows: Any) -> Floats:
-        return self._compiled.scorer.column_terms(kernel_rows(rows))  # type: ignore[arg-type]
+    def _column_terms(self, cells: Any) -> Floats:
+        return self._compiled.scorer.column_terms(view_of(self._one_row(cells)))
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()

@@ -18,6 +18,7 @@ from statkern.naive_bayes.frames import CODE, RULES, Frame, side_by_side
 from statkern.naive_bayes.gaussian import all_finite, gaussian_options
 from statkern.naive_bayes.laws import LINEAR, Normals, Terms, log_shares, lookup_terms
 from statkern.naive_bayes.readers import levels_of, reader_of
+from statkern.naive_bayes.scorer import JOINT
 from statkern.naive_bayes.tally import KINDS, ClassTable
 
 
@@ -192,6 +193,9 @@ class NaiveBayes(NaiveBayesBase):
         names: list[Any] = self._names() or list(range(len(cells)))
         return Frame(Table(names, [object_array([as_cell(cell)]) for cell in cells], 1), "row")
 
-    def _column_terms(self, rows: Frame) -> Floats:
-        terms = self._compiled.scorer.column_terms(view_of(self._matrix(rows)))
+    def _column_terms(self, cells: Any) -> Floats:
+        numbers = [reader.cell(cells[index]) for index, reader in self._readers]
+        is_plain = self._compiled.evidence.answer_one(numbers, JOINT) is not None
+        row = np.array([numbers], float) if is_plain else self._matrix(self._one_row(cells))
+        terms = self._compiled.scorer.column_terms(view_of(row))
         return terms[np.argsort([index for part in self._groups for index in part])]
