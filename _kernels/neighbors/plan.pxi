@@ -4,6 +4,7 @@ cdef enum:
     THREAD_CYCLES = 100000  # the least work that pays for waking a thread
     MOST_TREE_COLUMNS = 32
     TRIAL_QUERIES = 8
+    TRIAL_CYCLES = 20000
 
 
 cdef inline bint bytes_apply(const Index* index) noexcept nogil:
@@ -15,7 +16,7 @@ cdef double scan_cost(const Index* index, Method method, double queries, int64_t
     cdef double rows = index.rows.rows, columns = index.space.columns, vectors = rows / LANES32
     cdef double listing = 1500 + k * (100 + columns + 40 * log2(1 + rows / (k + 1)))
     if method == DIRECT:
-        return 300 + rows * (5 + columns / LANES * 1.5) + 30 * k * log2(2 + rows / (k + 1))
+        return 300 + rows * (14 + 4 * columns / LANES) + (150 + 65 * k) * log2(1 + rows / (k + 1))
     if method == BYTE_FILTER:
         return listing + vectors * (2.5 + columns * (0.135 if LANES32 == 16 else 0.27)) * (1 + 1.5 / queries)
     return listing + vectors * (2 + 0.55 * columns) * max(1.0, TILE_ROWS / queries)
@@ -78,6 +79,8 @@ cdef int open_index(Index* index, const Matrix* rows, Metric metric, bint unit_l
     # In many columns a tree lists as many rows as a scan, and so saves nothing of what grows with k.
     best_scan(index, queries, k if columns < 8 else 1, &prunable)
     cdef double build_cost = rows.rows * (20 + (columns + 2) * 5 / LANES * log2(2 + rows.rows / 32.0))
+    # While one thread builds a small tree, the others wait.
+    build_cost = (TRIAL_CYCLES + build_cost) * (min(thread_count(), 4) if rows.rows <= SHARED_SPLIT else 1)
     # The more columns, the likelier it is that the tree prunes little, and the less is staked on it.
     if columns <= MOST_TREE_COLUMNS and (method == TREE or (
             method == AUTOMATIC and queries >= FEWEST_FILTERED

@@ -12,9 +12,9 @@ from statkern._kernels.distance.exact cimport (
     EUCLIDEAN, GREATEST_SAFE_SUM, LEAST_SAFE_SUM, LONGEST_RUN, MANHATTAN, run_sum, run_sums, terms,
 )
 from statkern._kernels.distance.space cimport (
-    BYTES, DOUBLES, FRAME_REACH, SINGLES, Code, Measure, Precision, close_space, deciding_sum, distance_of,
-    distances_of, encode, load_points, measure, median_of_three, open_space, pack_panel, pack_rows,
-    packing_bytes, padded_bytes, prefetch_row,
+    BYTES, DOUBLES, FRAME_REACH, SINGLES, Code, Geometry, Measure, Precision, close_space, deciding_sum,
+    distance_of, distances_of, encode, load_points, measure, median_of_three, open_space, pack_panel,
+    pack_rows, packing_bytes, padded_bytes, prefetch_row,
 )
 from statkern._kernels.distance.tile cimport (
     LARGEST_TILE, MOST_CODED_COLUMNS, PANEL_ROWS, TILE_ROWS, TILE_VECTORS, Panel, code_bytes, lower_bounds,
@@ -31,7 +31,8 @@ from statkern._kernels.simd.vector cimport (
     LANES, LANES32, bits, bits32, count_bits, equal, f32v, f64v, first_lanes, from_bits, from_bits32, i32v,
     int_to_float, lane_numbers, less, less32, less_equal, less_equal32, load, load32, load_first, load_int,
     lowest_bit, max_lanes, max_lanes32, maximum, maximum32, min_lanes, min_lanes32, minimum, minimum32,
-    mul_add32, prefetch, select, splat, splat32, store, store32, store_first, store_int, to_bits, to_bits32,
+    mul_add32, prefetch, select, splat, splat32, store, store32, store_first, store_int, sum_lanes, to_bits,
+    to_bits32,
 )
 
 import numpy as np
@@ -45,6 +46,7 @@ include "scan.pxi"
 include "crowds.pxi"
 include "tree_build.pxi"
 include "tree_search.pxi"
+include "pairs.pxi"
 
 METHODS = ("auto", "tree", "int8", "float32", "float64", "direct")
 FEW_QUERIES = FEWEST_FILTERED

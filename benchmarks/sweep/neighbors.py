@@ -19,10 +19,16 @@ def rows_and_queries(data, columns):
 
 def knn(columns, data):
     X, queries = rows_and_queries(data, columns)
-    plain = (
-        np.ascontiguousarray(rows, "f4" if data.form.dtype == "float32" else "f8") for rows in (X, queries)
-    )
-    return partial(stk.knn, X, queries, K), peers_for(*plain, K)
+    dtype = "float32" if data.form.dtype == "float32" else "float64"
+
+    def convert():
+        return [np.ascontiguousarray(rows, dtype) for rows in (X, queries)]
+
+    # No peer takes a frame, so they pay for converting one.
+    peers = peers_for(*convert(), K)
+    if data.container != "numpy":
+        peers = {name: lambda peer=peer: (convert(), peer()) for name, peer in peers.items()}
+    return partial(stk.knn, X, queries, K), peers
 
 
 for columns in (3, 32):

@@ -1,4 +1,6 @@
+import itertools
 import pickle
+import statistics
 
 import numpy as np
 import pandas as pd
@@ -13,6 +15,8 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import statkern as stk
 from statkern.reference import neighbors as oracle
+from statkern.reference.distance import measure
+from tests.support import assert_same_bits_on_any_thread_count
 
 pytestmark = pytest.mark.any_tier
 
@@ -126,6 +130,29 @@ def test_distance_contrast():
     contrasts = [float(stk.distance_contrast(RNG.random((1500, d)), sample_size=200)) for d in (2, 20, 200)]
     assert contrasts[0] > 20 > contrasts[1] > 1.3 > contrasts[2] > 1
     assert np.isnan(stk.distance_contrast([[1.0]])).all()
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "cosine"])
+@pytest.mark.parametrize(("rows", "columns"), [(2, 1), (32, 3), (33, 9), (70, 17), (35, 130)])
+def test_typical_distance_is_the_mean_over_pairs(metric, rows, columns):
+    data = np.random.default_rng(rows).standard_normal((rows, columns))
+    data[0], data[rows // 2] = 0, data[-1]
+    pairs = itertools.combinations(data.tolist(), 2)
+    expected = statistics.fmean(measure(a, b, metric)[1] for a, b in pairs)
+    for scale in (1, 2.0**-700, 2.0**1015):
+        found = stk.distance_contrast(data * scale, metric).typical
+        assert found == pytest.approx(expected * (1 if metric == "cosine" else scale), rel=1e-14, abs=0)
+    assert_same_bits_on_any_thread_count(lambda: np.array(stk.distance_contrast(data, metric)))
+
+
+def test_typical_distance_with_a_sum_that_overflows():
+    assert stk.distance_contrast([[0], [1], [2], [1e300]]).typical == pytest.approx(1e300 / 2, rel=1e-15)
+
+
+def test_outputs_2d_is_a_fitted_attribute():
+    model = stk.KNeighborsClassifier(1)
+    assert not hasattr(model, "outputs_2d_")
+    assert model.fit([[0], [1]], [0, 1]).outputs_2d_ is False
 
 
 def with_cell(value):

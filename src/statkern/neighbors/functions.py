@@ -8,7 +8,7 @@ from statkern._kernels.neighbors.search import FEW_QUERIES
 from statkern.estimator.sources import as_rows
 from statkern.input import Floats, as_matrix, as_rng, check_finite, check_integer, column_names
 from statkern.input.streams import match_columns
-from statkern.neighbors.searcher import Rows, check_metric, searcher_for, without_self
+from statkern.neighbors.searcher import Rows, check_metric, searcher_for, typical_distance, without_self
 
 
 class Neighbors(NamedTuple):
@@ -56,7 +56,8 @@ def knn(data: object, queries: object, k: int, metric: str = "euclidean") -> Nei
         Nearest first, and of equally near rows the lowest first: what a direct float64 sum gives.
     """
     metric = check_metric(metric)
-    if type(data) is not np.ndarray and column_names(queries) and (names := column_names(data)):
+    names = None if type(data) is np.ndarray else column_names(data)
+    if names and (column_names(queries) or names) != names:
         queries = match_columns(queries, "queries", names)
     rows, points = as_matrix(as_rows(data, "data"), "data"), as_matrix(as_rows(queries, "queries"), "queries")
     if points.shape[1] != rows.shape[1]:
@@ -98,8 +99,6 @@ def distance_contrast(
     chosen = np.sort(as_rng(rng, "rng").choice(len(rows), size, replace=False))
     sample = rows[chosen]
     nearest = (without_self(*knn(rows, sample, 2, metric), chosen)[0] / size).sum()
-    typical, others = np.float64(0), searcher_for(sample, metric, size, size)
-    for block in np.array_split(np.arange(size), size // 256 + 1):
-        typical += (without_self(*others.nearest(sample[block], size), block)[0] / (size * (size - 1))).sum()
+    typical = typical_distance(np.asarray(sample), metric)
     with np.errstate(divide="ignore", invalid="ignore"):
         return DistanceContrast(float(nearest), float(typical), float(typical / nearest))

@@ -99,9 +99,14 @@ class NeighborModel(Estimator):
         from scipy.sparse import csr_matrix
 
         check_choice(mode, "mode", ("connectivity", "distance"))
-        starts = np.cumsum([0, *map(len, rows)])
-        values, columns = (np.concatenate([np.empty(0, int), *lists]) for lists in (distances, rows))
-        values = values.astype(np.float64) if mode == "distance" else np.ones(len(values))
+        if rows.ndim == 2:
+            starts, columns = np.arange(len(rows) + 1) * rows.shape[1], rows.ravel()
+        else:
+            starts, columns = np.cumsum([0, *map(len, rows)]), np.concatenate([np.empty(0, int), *rows])
+        if mode == "connectivity":
+            values = np.ones(len(columns))
+        else:
+            values = distances.ravel() if rows.ndim == 2 else np.concatenate([np.empty(0), *distances])
         return csr_matrix((values, columns, starts), (len(rows), self.n_samples_fit_))
 
 

@@ -1,11 +1,12 @@
 """The search kernel over an array, with the rows that have no direction under the cosine metric."""
 
+import math
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from statkern._kernels.neighbors.search import NeighborIndex
+from statkern._kernels.neighbors.search import NeighborIndex, mean_distance
 from statkern.input import Array, Floats, check_choice, check_finite, view_of
 
 Rows: TypeAlias = NDArray[np.int64]
@@ -99,6 +100,13 @@ class CosineSearcher(Searcher):
 
 def searcher_for(rows: Array, metric: str, queries: float, k: int) -> Searcher:
     return (CosineSearcher if metric == "cosine" else Searcher)(rows, metric, queries, k)
+
+
+def typical_distance(rows: Array, metric: str) -> float:
+    """The mean over all pairs of two or more finite rows."""
+    others = np.delete(rows, _zero_rows(rows), 0) if metric == "cosine" else rows
+    share = math.comb(len(others), 2) / math.comb(len(rows), 2)
+    return (1 - share) + (share and share * mean_distance(view_of(others), metric))
 
 
 def without_self(distances: Floats, rows: Rows, own_rows: Rows) -> tuple[Floats, Rows]:

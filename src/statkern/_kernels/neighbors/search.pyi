@@ -9,6 +9,8 @@ from statkern._kernels.input.loader import View
 METHODS: tuple[str, ...]
 FEW_QUERIES: int
 
+def mean_distance(rows: View, metric: str) -> float: ...
+
 @disjoint_base
 class NeighborIndex:
     def __new__(cls, rows: View, metric: str, queries: float, k: int, method: str = "auto") -> Self: ...
