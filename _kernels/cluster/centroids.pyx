@@ -20,6 +20,8 @@ from statkern._kernels.simd.vector cimport (
     store_first,
 )
 
+import numpy
+
 cdef enum:
     CHUNK_ROWS = 2048
     STRIPE_VALUES = 1 << 17   # of rows, at the least
@@ -169,8 +171,7 @@ cdef int move_rows(const Matrix* rows, const double* weights, double scale, cons
     stripes -= stripes & (stripes > 1)
     cdef int64_t ranges = min(ceil_div(min(tasks, thread_count()), stripes), clusters)
     cdef Moves moves = Moves(rows, weights, scale, before, after, clusters, ceil_div(rows.rows, stripes),
-                             ranges,
-                             tally)
+                             ranges, tally)
     cdef void* memory = NULL
     if stripes > 1:
         moves.tallies = aligned_zeros(stripes * size, &memory)
@@ -237,8 +238,12 @@ cdef int lloyd_step(const Matrix* rows, const double* weights, const double* cen
     return 0
 
 
-def tally_width(int64_t columns):
-    return width_of(columns)
+def empty_tally(int64_t clusters, int64_t columns):
+    """The sums of no rows, starting on a cache line."""
+    cdef int64_t size = clusters * 3 * width_of(columns)
+    cells = numpy.zeros(size + 8)
+    cdef int64_t first = (-<size_t>address(cells) & 63) // 8
+    return cells[first:first + size].reshape(clusters, 3, -1)
 
 
 def move(tally, View rows not None, weights, double scale, before, after):
@@ -260,10 +265,22 @@ def merge(tally, other):
     add_tally(<double*>address(tally), <double*>address(other), len(tally), tally.shape[2])
 
 
-def write_means(tally, means, weights):
-    """Overwrites each cluster's weight, and its mean if it has one. Tells how far they can be trusted."""
-    return <int>divide(<double*>address(tally), len(tally), means.shape[1], <double*>address(means),
-                       <double*>address(weights))
+def write_means(tally, centres, means, weights):
+    """Writes each cluster's weight and its mean, or its centre if it has none.
+
+    Returns how far they can be trusted, how many clusters have weight, and whether any centre has moved.
+    """
+    cdef int64_t clusters = len(tally), columns = means.shape[1], occupied = 0, i
+    cdef const double* old = <double*>address(centres)
+    cdef double* new = <double*>memcpy(address(means), old, clusters * columns * sizeof(double))
+    cdef double* weight = <double*>address(weights)
+    cdef int trust = divide(<double*>address(tally), clusters, columns, new, weight)
+    cdef bint moved = False
+    for i in range(clusters):
+        occupied += weight[i] != 0
+    for i in range(clusters * columns):
+        moved |= new[i] != old[i]
+    return trust, occupied, moved
 
 
 def step(View rows not None, weights, centres, labels, new_centres, cluster_weights):

@@ -4,7 +4,7 @@ Few short centres are swept past panels of rows (sweep.pxi). Otherwise rows are 
 of centres, and bounds kept from pass to pass spare most of that (screen.pxi and the files before it).
 """
 
-from libc.math cimport INFINITY, sqrtf
+from libc.math cimport INFINITY, isfinite, sqrtf
 from libc.stdint cimport uint64_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, memset
@@ -62,6 +62,8 @@ cdef struct Labelling:
     const int32_t* order   # the centres in the order of their groups; NULL for their own
     const int32_t* before  # the last labels, or NULL
     int32_t* labels
+    bint wary              # the rows may not be finite, so the pass stops at one beyond the frame's reach
+    bint stopped
     const void* prepared   # the method's own form of the centres
 
 include "sweep.pxi"
@@ -82,11 +84,20 @@ cdef char* allocate(int64_t size) except NULL nogil:
     return <char*>checked(malloc(size))
 
 
+cdef inline void stop_if_wary(const Labelling* job) noexcept nogil:
+    if job.wary:
+        (<Labelling*>job).stopped = True
+
+
 cdef void label_directly(void* context, int64_t row, void* scratch) noexcept nogil:
     cdef const Labelling* job = <Labelling*>context
-    cdef int64_t columns = job.rows.columns
+    cdef int64_t columns = job.rows.columns, j
     cdef Picker picker = picker_of(job.rows, <double*>scratch + 2 * columns)
-    job.labels[row] = nearest_centre(pick(&picker, row), job.centres, job.clusters, columns, <double*>scratch)
+    cdef const double* point = pick(&picker, row)
+    for j in range(columns):
+        if not isfinite(point[j]):
+            stop_if_wary(job)
+    job.labels[row] = nearest_centre(point, job.centres, job.clusters, columns, <double*>scratch)
 
 
 cdef int plan(Labelling* job, const Matrix* rows, int64_t clusters, bint repeated) except -1 nogil:
@@ -111,25 +122,35 @@ cdef int run(Labelling* job) except -1 nogil:
     return sweep(job) if job.method == SWEEP else screen(job)
 
 
-cdef int label_rows(const Matrix* rows, const double* centres, int64_t count,
-                    int32_t* labels) except -1 nogil:
+cdef int label_once(const Matrix* rows, const double* centres, int64_t count, int32_t* labels,
+                    bint wary) except -1 nogil:
     cdef Labelling job
     try:
         plan(&job, rows, count, False)
-        job.centres, job.labels = centres, labels
+        job.centres, job.labels, job.wary = centres, labels, wary
+        # A frame this wide may come from infinite values, and would leave every other row to be measured.
+        if job.method != DIRECT and job.space.inverse_unit < 2.0 ** -980:
+            stop_if_wary(&job)
         run(&job)
     finally:
         close_space(&job.space)
-    return 0
+    return not job.stopped
 
 
-def label(View rows not None, centres, labels):
-    """Fills the int32 `labels` in one pass."""
+cdef int label_rows(const Matrix* rows, const double* centres, int64_t count,
+                    int32_t* labels) except -1 nogil:
+    return label_once(rows, centres, count, labels, False)
+
+
+def label(View rows not None, centres, labels, bint wary):
+    """Fills the int32 `labels` at once. If `wary`, gives up with False at a row that may not be finite."""
     cdef const double* centre = <double*>address(centres)
     cdef int32_t* out = <int32_t*>address(labels)
     cdef int64_t count = len(centres)
+    cdef bint done
     with nogil:
-        label_rows(&rows.matrix, centre, count, out)
+        done = label_once(&rows.matrix, centre, count, out, wary)
+    return done
 
 
 cdef class Labeller:

@@ -48,6 +48,8 @@ cdef void code_rows(Batch* batch, const int32_t* listed, int64_t count, Precisio
         coded[row] = encode(&batch.job.space, precision,
                             pick_listed(&batch.picker, batch.first, listed, i, count),
                             codes + row * size, batch.spare)
+        if coded[row].largest >= FRAME_REACH:
+            stop_if_wary(batch.job)
 
 
 cdef void keep_codes(Batch* batch) noexcept nogil:
@@ -179,6 +181,8 @@ cdef bint settle(Batch* batch) noexcept nogil:
         return True
     batch.kept = batch.sums_used = batch.tiled = 0
     find_codes(batch, doubtful)
+    if batch.job.stopped:
+        return True
     visit_own_groups(batch, doubtful, visited)
     tighten_upper(batch)
     for group in range(batch.job.groups):
@@ -228,7 +232,7 @@ cdef void screen_rows(void* context, int64_t task, void* scratch) noexcept nogil
         batch.numbers[i], batch.norms[i], batch.errors[i] = i, 0, 0
     for i in range(job.groups * batch.stride):
         batch.least[i] = INFINITY
-    while batch.first < stop and not cancelled():
+    while batch.first < stop and not job.stopped and not cancelled():
         batch.count, batch.labels = min(batch.stride, stop - batch.first), job.labels + batch.first
         batch.upper = job.bounds + batch.first * (job.groups + 1) if job.bounds else batch.own_bounds
         batch.lower = batch.upper + batch.stride

@@ -13,9 +13,12 @@ cdef struct Swept:
 
 
 cdef bint sweep_pays(int64_t clusters, int64_t columns, bint repeated) noexcept nogil:
-    if clusters > MOST_SWEPT or columns > 48:
-        return False
-    return clusters * (columns + 2) <= 2400 or (columns <= 12 and not repeated)
+    if repeated:
+        return columns <= 48 and clusters * (columns + 2) <= 2400
+    # In a single pass, the screen has no bounds to go by, and must code every row.
+    if columns <= 12:
+        return clusters <= MOST_SWEPT
+    return columns <= 1024 and clusters <= 32 + 3000 // columns
 
 
 cdef void plan_sweep(Labelling* job) noexcept nogil:
@@ -40,8 +43,7 @@ cdef inline uint64_t sweep_panel(const Swept* swept, int64_t clusters, int64_t c
             prefetch(coming + 64 * i)
         coming += 64 * swept.lines_ahead
         tile(SWEPT_AT_ONCE, SINGLES, EUCLIDEAN, <char*>(swept.codes + centre * columns), 4 * columns, NULL,
-             panel,
-             columns, sums)
+             panel, columns, sums)
         for i in range(SWEPT_AT_ONCE):
             for v in range(TILE_VECTORS):
                 key = (to_bits32(sums[i * TILE_VECTORS + v]) & ~numbers) | splat_int(centre + i)
@@ -74,7 +76,7 @@ cdef void sweep_rows(void* context, int64_t task, void* scratch) noexcept nogil:
     cdef int32_t last_labels[64]
     cdef int32_t* labels
     cdef uint64_t unsure
-    while first < stop:
+    while first < stop and not job.stopped:
         count = min(<int64_t>PANEL_ROWS, stop - first)
         labels = job.labels + first if count == PANEL_ROWS else last_labels
         if job.codes:
@@ -87,9 +89,10 @@ cdef void sweep_rows(void* context, int64_t task, void* scratch) noexcept nogil:
             expect(&picker, count_bits(unsure), count)
         while unsure:
             i = lowest_bit(unsure)
+            if panel_at(panel).errors[i] >= FRAME_REACH * 2.0 ** -23:
+                stop_if_wary(job)
             labels[i] = nearest_across_lanes(pick(&picker, first + i), job.centres, swept.across,
-                                             job.clusters,
-                                             columns, spare)
+                                             job.clusters, columns, spare)
             unsure &= unsure - 1
         if count < PANEL_ROWS:
             memcpy(job.labels + first, labels, count * sizeof(int32_t))
@@ -116,8 +119,8 @@ cdef int sweep(Labelling* job) except -1 nogil:
     job.prepared = &swept
     try:
         parallel_for(sweep_rows, job, ceil_div(job.rows.rows, job.task_rows),
-                     panel_bytes(SINGLES,
-                                 columns) + packing_bytes(columns) + 8 * picker_values(columns) + 256)
+                     panel_bytes(SINGLES, columns) + packing_bytes(columns) + 8 * picker_values(columns)
+                     + 256)
     finally:
         free(whole)
     return 0

@@ -4,11 +4,11 @@ from libc.math cimport NAN, sqrtf
 from libc.string cimport memcpy, memset
 
 from statkern._kernels.distance.exact cimport terms
-from statkern._kernels.distance.tile cimport PANEL_ROWS, Panel, panel_at, panel_bytes, steps_of
+from statkern._kernels.distance.tile cimport PANEL_ROWS, TILE_VECTORS, Panel, panel_at, panel_bytes, steps_of
 from statkern._kernels.simd.bytes cimport (
     BYTE_OFFSET, SIGNED_BYTE_LIMIT, nearest_int, store_low_bytes, sum_int_lanes,
 )
-from statkern._kernels.simd.shuffle cimport load_strided, narrow
+from statkern._kernels.simd.shuffle cimport load_strided, narrow, transpose
 from statkern._kernels.simd.vector cimport (
     LANES, LANES32, absolute, absolute32, f32v, f64v, i32v, int_to_float, load, load32, load_first, max_lanes,
     max_lanes32, maximum, maximum32, minimum, mul_add32, splat, splat32, splat_int, square_root, store,
@@ -92,25 +92,73 @@ cdef inline void interleave(char* lane, const char* codes, int64_t steps, int wo
         memcpy(lane + step * PANEL_ROWS * word, codes + step * word, word)
 
 
-cdef void pack_singles(Space space, const double* points, int64_t first_lane, Panel panel) noexcept nogil:
-    """`encode_floats` for a vector of points at once, a column at a time."""
-    cdef f64v y[2]
-    cdef f64v sums[2]
-    cdef int64_t j
+cdef inline void pack_column(const Space* space, f64v low, f64v high, int64_t j, f64v* sums,
+                             float* codes) noexcept nogil:
+    """`encode_floats` for one column of a vector of points."""
+    low = clamped((low - space.centre[j]) * space.inverse_unit)
+    high = clamped((high - space.centre[j]) * space.inverse_unit)
+    sums[0] += terms(space.metric, low)
+    sums[1] += terms(space.metric, high)
+    store32(codes + j * PANEL_ROWS, narrow(low, high))
+
+
+cdef inline void pack_errors(Metric metric, const f64v* sums, int64_t first_lane, Panel panel) noexcept nogil:
+    cdef f64v errors[2]
     cdef int half
-    sums[0] = sums[1] = splat(0)
-    for j in range(space.columns):
-        for half in range(2):
-            y[half] = load_strided(points + half * LANES * space.columns + j, space.columns)
-            y[half] = clamped((y[half] - space.centre[j]) * space.inverse_unit)
-            sums[half] += terms(space.metric, y[half])
-        store32(<float*>panel.codes + j * PANEL_ROWS + first_lane, narrow(y[0], y[1]))
     for half in range(2):
-        y[half] = sums[half] if space.metric == MANHATTAN else square_root(sums[half])
-        y[half] = y[half] * 2.0 ** -23 + <double>LEAST_ERROR
-    store32(panel.errors + first_lane, narrow(y[0], y[1]))
+        errors[half] = sums[half] if metric == MANHATTAN else square_root(sums[half])
+        errors[half] = errors[half] * 2.0 ** -23 + <double>LEAST_ERROR
+    store32(panel.errors + first_lane, narrow(errors[0], errors[1]))
     store32(panel.steps + first_lane, splat32(0))
     store32(panel.norms + first_lane, splat32(0))
+
+
+cdef void pack_singles(Space space, const double* points, int64_t first_lane, Panel panel) noexcept nogil:
+    """A vector of packed points, turned a square at a time."""
+    cdef f64v low[LANES]
+    cdef f64v high[LANES]
+    cdef f64v sums[2]
+    cdef float* codes = <float*>panel.codes + first_lane
+    cdef int64_t columns = space.columns, j = 0
+    cdef int i
+    sums[0] = sums[1] = splat(0)
+    while columns - j > LANES // 4:
+        for i in range(LANES):
+            prefetch(points + LANES32 * (2 * columns + j) + 2 * i * LANES)
+            prefetch(points + LANES32 * (2 * columns + j) + (2 * i + 1) * LANES)
+            low[i] = load_first(points + i * columns + j, columns - j)
+            high[i] = load_first(points + (i + LANES) * columns + j, columns - j)
+        transpose(low)
+        transpose(high)
+        for i in range(LANES):
+            if j + i < columns:
+                pack_column(&space, low[i], high[i], j + i, sums, codes)
+        j += LANES
+    while j < columns:
+        pack_column(&space, load_strided(points + j, columns),
+                    load_strided(points + LANES * columns + j, columns), j, sums, codes)
+        j += 1
+    pack_errors(space.metric, sums, first_lane, panel)
+
+
+cdef void pack_singles_by_column(Space space, const Matrix* rows, int64_t first, Panel panel,
+                                 double* buffer) noexcept nogil:
+    """A whole panel of rows that lie by columns, and are their own points."""
+    cdef f64v sums[8]
+    cdef const double* values
+    cdef int64_t j
+    cdef int v
+    for v in range(2 * TILE_VECTORS):
+        sums[v] = splat(0)
+    for j in range(space.columns):
+        values = load_series(rows, j, first, PANEL_ROWS, buffer)
+        for v in range(TILE_VECTORS):
+            prefetch(values + 2 * PANEL_ROWS + v * LANES32)
+            prefetch(values + 2 * PANEL_ROWS + v * LANES32 + LANES)
+            pack_column(&space, load(values + v * LANES32), load(values + v * LANES32 + LANES), j,
+                        sums + 2 * v, <float*>panel.codes + v * LANES32)
+    for v in range(TILE_VECTORS):
+        pack_errors(space.metric, sums + 2 * v, v * LANES32, panel)
 
 
 cdef void pack_lanes(const Space* space, Precision precision, const double* points, int64_t first_lane,
@@ -155,6 +203,12 @@ cdef void pack_rows(const Space* space, Precision precision, const Matrix* rows,
     cdef double* buffer = <double*>(<char*>spare + 2 * padded_bytes(space.columns))
     # Few enough rows to stay in the first cache, but whole cache lines of data that lies by columns.
     cdef int64_t height = max(1024 // space.columns, 8 if rows.by_columns else 1), lane = 0, taken
+    if precision == SINGLES:
+        if (rows.by_columns and count == PANEL_ROWS
+                and space.scale == 1 and not space.pivots and not space.unit_length):
+            pack_singles_by_column(space[0], rows, first, panel, buffer)
+            return
+        height = max(height, <int64_t>LANES32)
     if height > LANES32:
         height -= height % LANES32
     while lane < count:

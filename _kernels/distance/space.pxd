@@ -77,7 +77,7 @@ cdef inline int64_t padded_bytes(int64_t columns) noexcept nogil:
 
 
 cdef inline int64_t packing_bytes(int64_t columns) noexcept nogil:
-    return 2 * padded_bytes(columns) + 64 * columns + 8192
+    return 2 * padded_bytes(columns) + 128 * columns + 8192
 
 
 cdef inline double distance_of(const Space* space, Measure measured) noexcept nogil:

@@ -6,7 +6,9 @@ from libc.stdlib cimport calloc, free, malloc
 from statkern._kernels.distance.exact cimport (
     EUCLIDEAN, GREATEST_SAFE_SUM, LEAST_SAFE_SUM, LONGEST_RUN, MANHATTAN, run_sum,
 )
-from statkern._kernels.input.loader cimport FLOAT32, FLOAT64, View, block_of, load_block, packed_rows
+from statkern._kernels.input.loader cimport (
+    FLOAT32, FLOAT64, View, block_of, load_block, load_series, packed_rows,
+)
 from statkern._kernels.runtime.memory cimport checked
 from statkern._kernels.simd.vector cimport load_widened, prefetch, square_root, store_first
 
@@ -149,6 +151,7 @@ cdef void choose_frame(Space* space, const Matrix* rows, double* spare) noexcept
     cdef int64_t samples = 1, apart = 0, i, j
     cdef double spans[SAMPLE_ROWS]
     cdef double span, offset = 0
+    cdef f64v gaps, widest
     cdef const double* point
     while samples < SAMPLE_ROWS and 3 * samples <= rows.rows:
         samples *= 3
@@ -158,10 +161,12 @@ cdef void choose_frame(Space* space, const Matrix* rows, double* spare) noexcept
         offset = max(offset, fabs(spare[j]))
     for i in range(samples):
         point = sample_point(space, rows, i, samples, spare)
-        span = 0
-        for j in range(space.columns):
-            span = max(span, fabs(point[j] - space.centre[j]))
-        spans[apart] = span
+        widest, j = splat(0), 0
+        while j < space.columns:
+            gaps = load_first(point + j, space.columns - j) - load(space.centre + j)
+            widest = maximum(absolute(gaps), widest)
+            j += LANES
+        spans[apart] = span = max_lanes(widest)
         apart += span > 0
     nth_element(spans, spans + apart // 2, spans + apart)
     span = spans[apart // 2] if apart else offset if offset > 0 else 1

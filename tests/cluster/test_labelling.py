@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+import statkern as stk
 from statkern._kernels.cluster import centroids
 from statkern.cluster.passes import nearest_labels
 from statkern.cluster.tracking import Tracker, neighbourly_order
@@ -132,3 +133,28 @@ def test_near_centres_stand_together():
     order = neighbourly_order(100 * np.eye(7)[blob] + rng.standard_normal((600, 7)))
     assert sorted(order) == list(range(600))
     assert np.count_nonzero(np.diff(blob[order])) == 6
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf])
+@pytest.mark.parametrize(
+    ("rows", "columns", "clusters"), [(5, 2, 2), (70, 3, 1), (300, 19, 5), (300, 50, 120)]
+)
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_labelling_notices_values_that_are_not_finite(bad, rows, columns, clusters, order):
+    centres = hard_rows("blobs", clusters, columns)
+    model = stk.KMeans(clusters, init=centres).fit(centres)
+    for first, stop in [(0, 1), (rows // 2, rows // 2 + 1), (rows - 1, rows), (1, rows), (rows // 2, rows)]:
+        X = np.array(hard_rows("blobs", rows, columns), order=order)
+        X[first:stop, -1] = bad
+        for method in (model.predict, model.score):
+            with pytest.raises(ValueError, match=f"X must be finite.* row {first}, column {columns - 1}"):
+                method(X)
+
+
+@pytest.mark.parametrize("kind", HARD)
+@pytest.mark.parametrize(("columns", "clusters"), [(1, 3), (11, 40), (100, 62), (100, 63), (1024, 3)])
+def test_a_single_pass_by_rows_and_by_columns(kind, columns, clusters):
+    X = hard_rows(kind, 135, columns)
+    expected = nearest_by_numpy(X, X[-clusters:])
+    for rows in (X, np.asfortranarray(X)):
+        np.testing.assert_array_equal(nearest_labels(rows, X[-clusters:]), expected)

@@ -30,7 +30,9 @@ _RANDOM_STARTS = 10
 
 
 def _as_centres(value: object, name: str, clusters: int | None, columns: int) -> Floats:
-    centres = np.require(as_floats(value, name), requirements=["C", "A", "E"])
+    centres = as_floats(value, name)
+    if type(centres) is not np.ndarray or not (centres.flags.c_contiguous and centres.flags.aligned):
+        centres = np.array(centres, order="C")
     if centres.shape != (clusters or max(centres.size // columns, 1), columns):
         shape = f"({clusters or 'n_clusters'}, {columns})"
         raise ValueError(
@@ -41,7 +43,10 @@ def _as_centres(value: object, name: str, clusters: int | None, columns: int) ->
 
 
 def _inertia(centres: Floats, part: Part) -> Any:
-    return measure_inertia(centres, weight_scale(take_census(part).heaviest), part._replace(memo=None))
+    if len(centres) == 1:  # and so no labelling will notice
+        check_finite(part.rows, "X")
+    scale = 1.0 if part.weights is None else weight_scale(take_census(part).heaviest)
+    return measure_inertia(centres, scale, part._replace(memo=None))
 
 
 class KMeans(Clusterer, Transformer):
@@ -137,7 +142,7 @@ class KMeans(Clusterer, Transformer):
 
     def predict(self, X: object) -> Array:
         """The number of each row's nearest centre, as int32."""
-        return nearest_labels(self._rows(X), self._centres())
+        return nearest_labels(self._rows(X, finite=False), self._centres())
 
     def predict_one(self, row: object) -> int:
         """`predict` for one row, given as a 1-D array or a list."""
@@ -155,7 +160,7 @@ class KMeans(Clusterer, Transformer):
 
     def score(self, X: object, y: object = None, sample_weight: object = None) -> float:
         """Minus the weighted sum of squared distances from these rows to their nearest centres."""
-        source = as_source(X, None, sample_weight, read=self._rows, once=True)
+        source = as_source(X, None, sample_weight, read=partial(self._rows, finite=False), once=True)
         return -rounded(source.reduce(partial(_inertia, self._centres()), add))
 
     def _best_run(self, source: Source) -> Run:

@@ -25,6 +25,8 @@ class Means(NamedTuple):
     centres: Floats  # that the rows were labelled by
     means: Floats
     weights: Floats  # of the clusters, times the weight scale
+    occupied: int  # clusters that have any weight
+    moved: bool  # some mean is not the centre that was asked for
     inertia: "Fraction | int"
 
 
@@ -79,27 +81,26 @@ class Lloyd:
             if verbose:
                 print(f"Iteration {iteration}, inertia {rounded(found.inertia)}.")
             centres, earlier = found.means, centres
-            if np.array_equal(centres, earlier) or (tol > 0 and _squared_shift(centres, earlier) <= allowed):
+            if not found.moved or (tol > 0 and _squared_shift(centres, earlier) <= allowed):
                 break
         last = self._filled(Request(centres, self.scale, with_inertia=True))
-        occupied = int(np.count_nonzero(last.weights))
-        return Run(last.centres, self._kept_labels(last.centres), last.inertia, iteration + 1, occupied)
+        return Run(last.centres, self._kept_labels(last.centres), last.inertia, iteration + 1, last.occupied)
 
     def _kept_labels(self, centres: Floats) -> Array | None:
         tracker = self.source.whole and passes.tracker_of(self.source.whole, len(centres))
         return tracker.labels(centres) if tracker else None
 
     def _means(self, request: Request) -> Means:
-        means, weights = request.centres.copy(), np.empty(len(request.centres))
+        means, weights = np.empty(request.centres.shape), np.empty(len(request.centres))
         step = self.source.reduce(partial(passes.take_step, request), passes.merge_steps)
-        trust = write_means(step.tally, means, weights)
+        trust, occupied, moved = write_means(step.tally, request.centres, means, weights)
         if trust == _OVERFLOWED:
             self.scale *= 2.0**-70
             return self._means(request._replace(scale=self.scale, restart=False, recount=True))
         # Rows far larger than those that stay can leave a trace in a sum that they have left.
         if trust == _WORN and step.carried_over:
             return self._means(request._replace(recount=True))
-        return Means(request.centres, means, weights, step.inertia)
+        return Means(request.centres, means, weights, occupied, moved, step.inertia)
 
     def _filled(self, request: Request) -> Means:
         """A pass in which no cluster is empty, unless every row lies on a centre.
@@ -107,7 +108,8 @@ class Lloyd:
         Empty clusters' centres move to the farthest rows. A centre on a row of its own keeps that row, so
         this ends.
         """
-        while not (found := self._means(request)).weights.all():
+        start = request.centres
+        while (found := self._means(request)).occupied < len(request.centres):
             empty = np.flatnonzero(found.weights == 0)
             strays = self.source.reduce(
                 partial(passes.find_strays, request.centres, len(empty)),
@@ -118,7 +120,9 @@ class Lloyd:
             if np.array_equal(centres, request.centres):
                 break
             request = Request(centres, self.scale, with_inertia=request.with_inertia)
-        return found
+        return (
+            found if found.centres is start else found._replace(moved=not np.array_equal(found.means, start))
+        )
 
 
 def _squared_shift(centres: Floats, earlier: Floats) -> "Fraction | int":

@@ -9,9 +9,9 @@ import numpy as np
 from statkern._kernels.cluster import centroids
 from statkern._kernels.cluster.direct import residuals
 from statkern._kernels.cluster.labelling import label
-from statkern.cluster.tracking import Tracker, empty_tally
+from statkern.cluster.tracking import Tracker
 from statkern.estimator.sources import Part
-from statkern.input import Array, Floats, view_of
+from statkern.input import Array, Floats, check_finite, view_of
 
 if TYPE_CHECKING:
     from fractions import Fraction
@@ -36,9 +36,12 @@ def weight_scale(heaviest: float) -> float:
     return math.ldexp(1, min(max(1 - math.frexp(heaviest)[1], -1000), 1000))
 
 
-def nearest_labels(rows: Array, centres: Floats) -> Array:
-    labels = np.empty(len(rows), np.int32)
-    label(view_of(rows), centres, labels)
+def nearest_labels(rows: Array, centres: Floats, whole: Array | None = None) -> Array:
+    """Refuses rows that are not finite, by their place in the `whole` that they are a part of."""
+    view, labels = view_of(rows), np.empty(len(rows), np.int32)
+    if not label(view, centres, labels, True):
+        check_finite(rows if whole is None else whole, "X")
+        label(view, centres, labels, False)
     return labels
 
 
@@ -59,18 +62,23 @@ def windows(part: Part, centres: Floats) -> Iterator[Window]:
         span = slice(first, first + step)
         rows, labels = part.rows[span], None if known is None else known[span]
         if labels is None and len(centres) > 1:
-            labels = nearest_labels(rows, centres)
+            labels = nearest_labels(rows, centres, part.rows)
         yield Window(rows, None if part.weights is None else float_weights(part.weights[span]), labels)
 
 
-def inertia_of(window: Window, centres: Floats, scale: float, distances: Floats | None = None) -> "Fraction":
+def inertia_of(window: Window, centres: Floats, scale: float) -> "Fraction | int":
     """The window's weighted sum of squared distances, as a number that neither overflows nor underflows."""
     from fractions import Fraction
 
-    totals = residuals(view_of(window.rows), window.weights, scale, centres, window.labels, distances)
-    unit = Fraction(1 << 64) / (1 if window.weights is None else Fraction(scale))
-    bands = (Fraction(total) * Fraction(2) ** (1200 * band) for band, total in enumerate(totals, -1) if total)
-    return unit * sum(bands)
+    totals = residuals(view_of(window.rows), window.weights, scale, centres, window.labels)
+    unit = 64 if window.weights is None else 65 - math.frexp(scale)[1]
+    inertia: Fraction | int = 0
+    for band, total in enumerate(totals, -1):
+        if total:
+            (top, bottom), power = total.as_integer_ratio(), unit + 1200 * band
+            term = Fraction(top << max(power, 0), bottom << max(-power, 0))
+            inertia = inertia + term if inertia else term
+    return inertia
 
 
 class Census(NamedTuple):
@@ -113,7 +121,7 @@ def take_step(request: Request, part: Part) -> Step:
     centres, scale = request.centres, request.scale
     inertia: Fraction | int = 0
     if (tracker := tracker_of(part, len(centres))) is None:
-        tally = empty_tally(*centres.shape)
+        tally = centroids.empty_tally(*centres.shape)
     else:
         if request.restart:
             tracker.restart()

@@ -2,20 +2,12 @@
 
 import numpy as np
 
-from statkern._kernels.cluster.centroids import move, tally_width
+from statkern._kernels.cluster.centroids import empty_tally, move
 from statkern._kernels.cluster.direct import all_distances
 from statkern._kernels.cluster.labelling import Labeller
 from statkern.input import Array, Floats, View
 
 _MOST_LEADERS = 256
-
-
-def empty_tally(clusters: int, columns: int) -> Floats:
-    """The sums of no rows, starting on a cache line."""
-    size = clusters * 3 * tally_width(columns)
-    cells = np.zeros(size + 8)
-    first = -cells.__array_interface__["data"][0] % 64 // 8
-    return cells[first : first + size].reshape(clusters, 3, -1)
 
 
 def _distances(points: Floats, others: Floats) -> Floats:
@@ -59,7 +51,11 @@ class Tracker:
 
     def labels(self, centres: Floats) -> Array:
         earlier = self._centres
-        if self._labels is not None and (earlier is centres or np.array_equal(earlier, centres)):  # type: ignore[arg-type]
+        if (
+            self._labels is not None
+            and earlier is not None
+            and (earlier is centres or earlier.tobytes() == centres.tobytes())
+        ):
             return self._labels
         # The first step is so long that no bound outlives it, and it shows where the centres belong.
         if self._passes == 1 and self._labeller.groups > 1 and self._rows.rows >= 16 * len(centres):

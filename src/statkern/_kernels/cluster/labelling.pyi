@@ -4,7 +4,7 @@ from typing_extensions import disjoint_base
 
 from statkern.input import Array, Floats, View
 
-def label(rows: View, centres: Floats, labels: Array) -> None: ...
+def label(rows: View, centres: Floats, labels: Array, wary: bool) -> bool: ...
 
 @disjoint_base
 class Labeller:
