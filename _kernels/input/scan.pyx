@@ -9,8 +9,8 @@ from statkern._kernels.input.loader cimport (
 from statkern._kernels.runtime.memory cimport checked
 from statkern._kernels.runtime.pool cimport cancelled, ceil_div, parallel_for
 from statkern._kernels.simd.vector cimport (
-    LANES, LANES32, bits, bits32, f32v, f64v, first_lanes, less, less_equal, less_equal32, load, load32,
-    load_first, lowest_bit, prefetch, splat, splat32,
+    LANES, LANES32, absolute, bits, bits32, f32v, f64v, first_lanes, less, less_equal, less_equal32, load,
+    load32, load_first, lowest_bit, nearest_integer, prefetch, splat, splat32,
 )
 
 cdef enum:
@@ -20,16 +20,17 @@ cdef enum:
 cdef struct Scan:
     const Matrix* matrix
     double lowest, highest
-    bint allow_missing
+    bint allow_missing, whole
     int64_t task_rows
     int64_t* found  # for each task, the least row * columns + column; the cell count if there is none
 
 
 cdef inline unsigned outside(Scan scan, f64v x) noexcept nogil:
     cdef f64v lowest = splat(scan.lowest), highest = splat(scan.highest)
+    cdef unsigned fractions = bits(less(splat(0.0), absolute(nearest_integer(x) - x))) if scan.whole else 0
     if scan.allow_missing:
-        return bits(less(x, lowest) | less(highest, x))
-    return bits(~(less_equal(lowest, x) & less_equal(x, highest)))
+        return fractions | bits(less(x, lowest) | less(highest, x))
+    return fractions | bits(~(less_equal(lowest, x) & less_equal(x, highest)))
 
 
 cdef int64_t first_outside_run(const Scan* shared, const double* values, int64_t count) noexcept nogil:
@@ -72,6 +73,8 @@ cdef int64_t first_outside_block(const Scan* scan, Block block, double* buffer) 
     cdef int64_t i, at, step
     cdef const double* values
     cdef const float* singles = <const float*>packed_rows(matrix, FLOAT32, &step)
+    if scan.whole:
+        singles = NULL
     if singles and step == 4 * matrix.columns and (block.rows == 1 or block.columns == matrix.columns):
         singles += block.first_row * matrix.columns + block.first_column
         if singles_are_inside(scan, singles, block.rows * block.columns):
@@ -113,10 +116,16 @@ cdef void scan_rows(void* context, int64_t task, void* scratch) noexcept nogil:
 
 cdef int64_t find_outside(const Matrix* matrix, double lowest, double highest,
                           bint allow_missing) except -1 nogil:
+    return find_breach(matrix, lowest, highest, allow_missing, False)
+
+
+cdef int64_t find_breach(const Matrix* matrix, double lowest, double highest, bint allow_missing,
+                         bint whole) except -1 nogil:
     cdef int64_t least = matrix.rows * matrix.columns, task
     if least == 0:
         return 0
-    cdef Scan scan = Scan(matrix, lowest, highest, allow_missing, ceil_div(TASK_VALUES, matrix.columns), NULL)
+    cdef Scan scan = Scan(
+        matrix, lowest, highest, allow_missing, whole, ceil_div(TASK_VALUES, matrix.columns), NULL)
     if matrix.by_columns:
         scan.task_rows = max(scan.task_rows, 256)
     cdef int64_t tasks = ceil_div(matrix.rows, scan.task_rows)
@@ -130,9 +139,13 @@ cdef int64_t find_outside(const Matrix* matrix, double lowest, double highest,
     return least
 
 
-def first_outside(View view not None, double lowest, double highest, bint allow_missing=False):
-    """The (row, column) of the first value, in row order, not within lowest..highest; or None."""
+def first_outside(View view not None, double lowest, double highest, bint allow_missing=False,
+                  bint whole=False):
+    """The (row, column) of the first value, in row order, not within lowest..highest; or None.
+
+    With `whole`, a value must also be a whole number.
+    """
     cdef int64_t columns = view.matrix.columns, least
     with nogil:
-        least = find_outside(&view.matrix, lowest, highest, allow_missing)
+        least = find_breach(&view.matrix, lowest, highest, allow_missing, whole)
     return None if least == view.matrix.rows * columns else (least // columns, least % columns)

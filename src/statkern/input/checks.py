@@ -66,9 +66,12 @@ def _check_values(
     if type(array) is np.ndarray and highest >= _LARGEST and array.dtype.kind in always_within:
         return
     view = view_of(array)
-    if (found := first_outside(view, lowest, highest, allow_missing)) is None:
-        return
-    position = found[0] * view.columns + found[1]
+    if (found := first_outside(view, lowest, highest, allow_missing)) is not None:
+        refuse_cell(array, name, rule, found[0] * view.columns + found[1])
+
+
+def refuse_cell(array: Array, name: str, rule: str, position: int) -> NoReturn:
+    """Raise the error for the array's value at a position, counted in row order."""
     value = float(as_floats(array[tuple(map(int, np.unravel_index(position, array.shape)))], name))
     refuse_value(name, rule, "a missing value (NaN)" if math.isnan(value) else value, position, array.shape)
 

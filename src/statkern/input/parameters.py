@@ -6,9 +6,9 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from statkern.input.arrays import Array, Floats, as_array, as_floats
-from statkern.input.blocks import float_blocks
-from statkern.input.checks import _check_values, refuse_value
+from statkern._kernels.input.scan import first_outside
+from statkern.input.arrays import Array, Floats, as_array, as_floats, view_of
+from statkern.input.checks import refuse_cell, refuse_value
 from statkern.input.tables import is_instance
 
 # A float or an array of floats. Which of the two follows from shapes, which a type checker cannot see.
@@ -36,14 +36,10 @@ COUNT = Rule("be a whole number from 0 to 2**53 - 1", 0.0, 2.0**53 - 1, whole=Tr
 
 
 def check_rule(array: Array, name: str, rule: Rule) -> None:
-    """Refuse values that break the rule, naming the first. The array is read a block at a time."""
-    _check_values(array, name, rule.text, rule.lowest, rule.highest, rule.allow_missing)
-    if not rule.whole or (type(array) is np.ndarray and array.dtype.kind in "iub"):
-        return
-    for start, block in float_blocks(array, array.ndim):
-        if (fractional := np.floor(block) < block).any():
-            at = int(fractional.argmax())
-            refuse_value(name, rule.text, float(block[at]), start + at, array.shape)
+    """Refuse values that break the rule, naming the first."""
+    view = view_of(array)
+    if (found := first_outside(view, rule.lowest, rule.highest, rule.allow_missing, rule.whole)) is not None:
+        refuse_cell(array, name, rule.text, found[0] * view.columns + found[1])
 
 
 def as_values(value: object, name: str, rule: Rule, *, frozen: bool = False) -> Values:
@@ -52,7 +48,7 @@ def as_values(value: object, name: str, rule: Rule, *, frozen: bool = False) -> 
         return float(value)
     array = as_array(value, name)
     check_rule(array, name, rule)
-    floats = as_floats(array, name)
+    floats = array.astype(np.float64, copy=False) if type(array) is np.ndarray else as_floats(array, name)
     if floats.ndim == 0:
         return float(floats)
     return (
@@ -85,6 +81,8 @@ def shape_of(value: Values) -> Shape:
 
 def check_aligned(first: Any, second: Any, names: tuple[str, str]) -> None:
     """Refuse two pandas Series that index the same items in different orders, as `value_counts` gives."""
+    if type(first) is np.ndarray:
+        return
     if is_instance(first, "pandas", "Series") and is_instance(second, "pandas", "Series"):
         ours, theirs = first.index, second.index
         if not ours.equals(theirs) and len(ours) == len(theirs) and ours.isin(theirs).all():
@@ -103,7 +101,7 @@ def as_counts(
         return k, n
     check_aligned(successes, trials, names)
     shape = common_shape(**{names[0]: shape_of(k), names[1]: shape_of(n)})
-    if np.any(excess := k > n):
+    if np.count_nonzero(excess := k > n):
         at = int(np.argmax(excess))
         found, limit = (np.broadcast_to(count, shape).flat[at] for count in (k, n))
         refuse_value(names[0], f"not exceed {names[1]}", f"{found:.0f} of {limit:.0f}", at, shape)
