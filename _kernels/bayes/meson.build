@@ -1,1 +1,1 @@
-tiered_kernels += ['bayes/contest', 'bayes/thompson']
+tiered_kernels += ['bayes/beta_mixtures', 'bayes/contest', 'bayes/thompson']

@@ -62,3 +62,25 @@ cdef void beta_binomial_batch(const Batch* batch) noexcept nogil:
         if i == 0 or batch.constant >> 1 != 7:
             set_law(&law, argument(batch, 1, i), argument(batch, 2, i), argument(batch, 3, i))
         store(batch.out + i * LANES, log_mass_at(&law, argument(batch, 0, i)))
+
+
+cdef Prior prior_of(double a, double b) noexcept nogil:
+    cdef Prior prior
+    prior.a, prior.b, prior.s = splat(a), splat(b), splat(a + b)
+    prior.of_a, prior.of_b = vector_digamma_gap(prior.a), vector_digamma_gap(prior.b)
+    prior.of_s = vector_digamma_gap(prior.s)
+    return prior
+
+
+cdef void score_counts(Scores* scores, const Prior* prior, f64v k, f64v n) noexcept nogil:
+    # digamma(a + k) - digamma(a) is log1p(k / a) and a difference of gaps. In the derivative along
+    # log(a + b) the logarithms would cancel, so they are gathered into two deviances.
+    cdef f64v a = prior.a, b = prior.b, s = prior.s, failures = n - k, share = s / (s + n)
+    cdef f64v growth_a = vector_log1p(k / a), growth_b = vector_log1p(failures / b)
+    cdef f64v gap_a = prior.of_a - vector_digamma_gap(a + k)
+    cdef f64v gap_b = prior.of_b - vector_digamma_gap(b + failures)
+    scores.excess, scores.growths = cross_difference(k, b, failures, a) / (s + n), growth_a + growth_b
+    scores.deviances = (deviance(a, share * (a + k), -scores.excess)
+                        + deviance(b, share * (b + failures), scores.excess))
+    scores.along = (a * gap_a + b * gap_b - s * (prior.of_s - vector_digamma_gap(s + n))) - scores.deviances
+    scores.across = (growth_a - growth_b) + (gap_a - gap_b)

@@ -14,6 +14,20 @@ cdef f64v poisson_at(f64v k, f64v n, f64v p) noexcept nogil
 # The log probability of k successes in n trials at a rate drawn from Beta(a, b).
 cdef f64v beta_binomial_log_mass(f64v k, f64v n, f64v a, f64v b) noexcept nogil
 
+# Beta(a, b) with s = a + b, and the digamma gaps of the three.
+cdef struct Prior:
+    f64v a, b, s, of_a, of_b, of_s
+
+# What k successes in n trials say of a prior.
+cdef struct Scores:
+    f64v along, across  # dL / d log(a + b) at a fixed mean, and dL/da - dL/db, for the log likelihood L
+    f64v excess         # (k b - (n - k) a) / (s + n)
+    f64v deviances      # of a and of b, from the posterior's shares of s
+    f64v growths        # log1p(k / a) + log1p((n - k) / b)
+
+cdef Prior prior_of(double a, double b) noexcept nogil
+cdef void score_counts(Scores* scores, const Prior* prior, f64v k, f64v n) noexcept nogil
+
 
 cdef inline f64v cross_difference(f64v a, f64v b, f64v c, f64v d) noexcept nogil:
     # a b - c d, with the rounding of both products put back.

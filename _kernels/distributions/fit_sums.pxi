@@ -42,12 +42,10 @@ cdef void sum_part(void* context, int64_t part, void* scratch) noexcept nogil:
         row += rows
 
 
-cdef int sum_rows(AddBlock add, View first, View second, View weights, double weight_unit, constants,
-                  totals) except -1:
-    cdef int64_t parts = len(totals)
-    cdef SumJob job = SumJob(
-        add, &first.matrix, NULL, NULL, weight_unit, <double*>address(constants),
-        round_up(ceil_div(first.matrix.rows, parts), BLOCK_ROWS), <double*>address(totals))
+cdef int sum_rows(AddBlock add, View first, View second, View weights, double weight_unit,
+                  const double* constants, int64_t parts, double* totals) except -1:
+    cdef SumJob job = SumJob(add, &first.matrix, NULL, NULL, weight_unit, constants,
+                             round_up(ceil_div(first.matrix.rows, parts), BLOCK_ROWS), totals)
     if second is not None:
         job.second = &second.matrix
     if weights is not None:
@@ -130,48 +128,5 @@ def sum_log_gaps(View data not None, View weights, double weight_unit, centres, 
     cdef AddBlock add = add_gamma_gaps
     if complement:
         add = add_beta_gaps
-    sum_rows(add, data, None, weights, weight_unit, centres, totals)
-
-
-cdef inline f64v trigamma_head(f64v x) noexcept nogil:
-    # trigamma(x) - 1 / (x + 3/2) to three digits of trigamma, which is enough for Newton's steps.
-    cdef f64v first = splat(1.0) / x, second = splat(1.0) / (x + 1.0), third = splat(1.0) / (x + 1.5)
-    return first * first + second * second - third * third * third * (1.0 / 12)
-
-
-cdef inline f64v trigamma_drop(f64v x, f64v k, f64v head) noexcept nogil:
-    # trigamma(x) - trigamma(x + k)
-    return (head - trigamma_head(x + k)) + k / ((x + 1.5) * (x + k + 1.5))
-
-
-cdef void add_scores(const double* successes, const double* trials, const double* weights, int64_t rows,
-                     const double* constants, double* totals) noexcept nogil:
-    # digamma(a + k) - digamma(a) is log1p(k / a) and a difference of gaps. In the derivative along
-    # log(a + b) the logarithms would cancel, so they are gathered into two deviances.
-    cdef f64v a = splat(constants[0]), b = splat(constants[1]), s = a + b
-    cdef f64v of_a = vector_digamma_gap(a), of_b = vector_digamma_gap(b), of_s = vector_digamma_gap(s)
-    cdef f64v head_a = trigamma_head(a), head_b = trigamma_head(b), w, k, n, excess, share, gap_a, gap_b
-    cdef f64v sums[4]
-    cdef int64_t i, vector
-    sums[0] = sums[1] = sums[2] = sums[3] = splat(0.0)
-    for vector in range(ceil_div(rows, LANES)):
-        i = vector * LANES
-        w, k = load_first(weights + i, rows - i), load_first(successes + i, rows - i)
-        n = load_first(trials + i, rows - i)
-        share = s / (s + n)
-        excess = cross_difference(k, b, n - k, a) / (s + n)
-        gap_a, gap_b = of_a - vector_digamma_gap(a + k), of_b - vector_digamma_gap(b + (n - k))
-        sums[0] = mul_add(w, (a * gap_a + b * gap_b - s * (of_s - vector_digamma_gap(s + n))) - (
-            deviance(a, share * (a + k), -excess) + deviance(b, share * (b + (n - k)), excess)), sums[0])
-        sums[1] = mul_add(w, (vector_log1p(k / a) - vector_log1p((n - k) / b)) + (gap_a - gap_b), sums[1])
-        sums[2] = mul_add(w, trigamma_drop(a, k, head_a), sums[2])
-        sums[3] = mul_add(w, trigamma_drop(b, n - k, head_b), sums[3])
-    for i in range(4):
-        totals[i] += sum_lanes(sums[i])
-
-
-def sum_beta_binomial_scores(View successes not None, View trials not None, View weights, double weight_unit,
-                             shapes, totals):
-    """Derivatives of the log likelihood L at shapes (a, b): dL / d log(a + b) at a fixed mean; dL/da - dL/db;
-    and, roughly, the parts of -d2L/da2 and -d2L/db2 that they do not share."""
-    sum_rows(add_scores, successes, trials, weights, weight_unit, shapes, totals)
+    sum_rows(add, data, None, weights, weight_unit, <double*>address(centres), len(totals),
+             <double*>address(totals))

@@ -1,16 +1,16 @@
 """Passes over data: the sums that fits need, log densities of vectors, and step functions."""
 
-from libc.math cimport INFINITY, NAN, exp, fabs, isnan, log
+from libc.math cimport INFINITY, NAN, copysign, exp, fabs, isnan, log
 from libc.stdint cimport int64_t
 
 from statkern._kernels.distributions.densities cimport (
-    cross_difference, gamma_kernel, gamma_normaliser, poisson_at, vector_digamma_gap,
+    Prior, Scores, gamma_kernel, gamma_normaliser, poisson_at, prior_of, score_counts, vector_digamma_gap,
 )
 from statkern._kernels.input.loader cimport (
     Matrix, View, address, block_of, load_block, load_rows, load_series,
 )
 from statkern._kernels.runtime.pool cimport cancelled, ceil_div, parallel_for, round_up
-from statkern._kernels.simd.elementary cimport vector_exp, vector_expm1, vector_log, vector_log1p
+from statkern._kernels.simd.elementary cimport vector_exp, vector_expm1, vector_log
 from statkern._kernels.simd.vector cimport (
     LANES, VECTOR_REGISTERS, absolute, all_lanes, any_lane, f64v, first_lanes, from_bits, gather, is_nan,
     lane, less, less_equal, load, load_first, minimum, mul_add, prefetch, select, splat, splat_bits,
@@ -20,6 +20,7 @@ from statkern._kernels.special.gamma_family cimport deviance
 from statkern._kernels.special.roots cimport root_between
 
 include "fit_sums.pxi"
+include "overdispersion.pxi"
 include "dirichlet.pxi"
 include "mahalanobis.pxi"
 include "simplex.pxi"

@@ -5,7 +5,7 @@ import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose
-from scipy import stats
+from scipy import special, stats
 
 import statkern as stk
 from examples.flights import flights
@@ -176,7 +176,17 @@ def test_beta_binomial_scores_vanish_at_the_fit(size):
     k = stk.BetaBinomial(n, 1.5, 4).sample(rng=rng)
     fitted = stk.BetaBinomial.fit(k, n=n)
     assert_allclose(oracle.beta_binomial_scores(k, n, fitted.a, fitted.b), 0, atol=1e-10 * size)
-    assert_allclose(fit_beta_binomial(k, n, start=(50, 1)), (fitted.a, fitted.b), rtol=1e-9)
+
+
+@pytest.mark.parametrize(("size", "most"), [(65_535, 10**6), (70_000, 10**6), (70_000, 300)])
+def test_many_items_solve_the_likelihood_equations(size, most):
+    rng = np.random.default_rng(0)
+    n = rng.integers(1, most, size)
+    k = stk.BetaBinomial(n, 3, 60).sample(rng=rng)
+    a, b = fit_beta_binomial(k, n)
+    shared = special.psi(a + b) - special.psi(a + b + n).mean()
+    scores = [special.psi(x + j).mean() - special.psi(x) + shared for x, j in ((a, k), (b, n - k))]
+    assert_allclose(scores, 0, atol=1e-13)
 
 
 def test_beta_binomial_finds_the_higher_of_two_peaks():
@@ -196,7 +206,6 @@ def test_beta_binomial_is_finite_where_the_maximum_is_not():
     assert_allclose(fit_beta_binomial([1, 0, 0, 0], 1), (1, 3))
     assert fit_beta_binomial([0, 0], [4, 6]) == (0.5, 10.5) == fit_beta_binomial([4, 6], [4, 6])[::-1]
     assert_allclose(fit_beta_binomial([0, 5], 5), (0.05, 0.05))
-    assert sum(fit_beta_binomial([20, 30, 40], 100, max_concentration=5)) == pytest.approx(5)
     assert 0 < stk.BetaBinomial.fit([0, 0], n=5, a=2).mean() < 0.5
 
 

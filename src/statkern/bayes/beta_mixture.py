@@ -7,7 +7,7 @@ import numpy as np
 
 from statkern._kernels.distributions.densities import beta_logpdf
 from statkern.bayes.fitting import fit_to_counts, fit_to_rates
-from statkern.bayes.landmarks import Mixtures, for_each
+from statkern.bayes.landmarks import Landmarks
 from statkern.bayes.mixing import Mixture, log_mixed, log_sum, mixed_log_tail
 from statkern.bayes.predictive import BetaBinomialMixture
 from statkern.distributions import Beta
@@ -99,10 +99,7 @@ class BetaMixture(Mixture, HasDensity):
 
         It is the region of highest density, unless that region is in several parts.
         """
-        points = 16 * len(self._parts)
-        return Interval(
-            *map(plain, for_each(Mixtures.shortest_interval, points, self._parts, self._level(level)))
-        )
+        return Interval(*self._landmarks().shortest_interval(self._level(level)))
 
     def mean(self) -> Values:
         return self._rate_mean()
@@ -112,11 +109,14 @@ class BetaMixture(Mixture, HasDensity):
 
     def mode(self) -> Values:
         """A point of highest density. NaN if the density is flat, or infinite at both ends."""
-        return plain(for_each(Mixtures.mode, 80 * len(self._parts), self._parts))
+        return self._landmarks().mode()
 
     def entropy(self) -> Values:
         """The differential entropy, in nats."""
-        return plain(for_each(Mixtures.entropy, 1000 * len(self._parts), self._parts))
+        return self._landmarks().entropy()
+
+    def _landmarks(self) -> Landmarks:
+        return Landmarks(self._log_weights, self._a, self._b)
 
     def _counts(self, successes: object, trials: object) -> tuple[Values, Values]:
         k, n = as_counts(successes, trials)
@@ -136,7 +136,7 @@ class BetaMixture(Mixture, HasDensity):
         return sum(share * tail for share, tail in zip(shares, tails, strict=True)) / sum(shares)
 
     def _quantile(self, q: Values, upper: bool) -> Values:
-        return for_each(Mixtures.quantile, 8, self._parts, q, float(upper))
+        return self._landmarks().quantile(q, upper)
 
     def _draw(self, rng: "np.random.Generator", size: Shape | None) -> Any:
         return self._draw_rates(rng, size)

@@ -11,18 +11,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from statkern.bayes.samples import CountSample, RateSample, Sample
+from statkern._kernels.bayes.beta_mixtures import climb, height_at
 from statkern.distributions import Beta
-from statkern.distributions.overdispersion import checked_items
+from statkern.distributions.overdispersion import best_shapes, checked_items
 from statkern.distributions.summary import as_sample, counted
-from statkern.input import Floats, as_floats, as_weights, check_integer
-from statkern.input.blocks import BLOCK_VALUES
+from statkern.input import Array, Floats, as_floats, as_weights, check_integer
 from statkern.input.parameters import FRACTION, as_values, shape_of
 
 MOST_COMPONENTS = 16
 _THINNED = 2048
 _SPLITS = 3
-_FINALISTS = 2
+_FINALISTS = 3
 _NO_GAIN = 1e-13
 
 # A mixture is a point: its rows are the components' log weights, log(a + b) and log(a / b).
@@ -37,98 +36,71 @@ def _parameters(point: Floats) -> tuple[Floats, Floats, Floats]:
     return shares / shares.sum(), size / (1 + np.exp(-point[2])), size / (1 + np.exp(point[2]))
 
 
-def _blocks(sample: Sample, point: Floats) -> Iterator[tuple[Floats, float, Floats]]:
-    """Each block of observations, its log likelihood, and its weights as the components share them."""
-    weights, a, b = (x[:, None] for x in _parameters(point))
-    for start in range(0, len(sample.weights), BLOCK_VALUES):
-        block, counts = (x[..., start : start + BLOCK_VALUES] for x in (sample.columns, sample.weights))
-        shares = sample.log_densities(block, a, b)
-        shares += np.log(weights)
-        largest = shares.max(0)
-        shares -= largest
-        total = np.exp(shares, out=shares).sum(0)
-        shares *= counts / total
-        yield block, float((counts * (largest + np.log(total))).sum()), shares
+class Sample:
+    """Observations in columns, with positive weights that sum to 1.
 
+    The rows are successes and trials, or else a rate, its logarithm and that of its complement.
+    """
 
-def _survey(sample: Sample, point: Floats) -> tuple[float, Floats]:
-    """The mean log likelihood and its gradient."""
-    weights, a, b = _parameters(point)
-    height, sums = 0.0, np.zeros((len(a), 3))
-    for block, log_likelihood, shares in _blocks(sample, point):
-        height += log_likelihood
-        for row, counts, *shapes in zip(sums, shares, a.tolist(), b.tolist(), strict=True):
-            row += counts.sum(), *sample.scores(block, counts, *shapes)
-    sums[:, 0] -= weights
-    return height, sums.T
+    def __init__(self, columns: Floats, weights: Array | None) -> None:
+        shares = np.ones(columns.shape[1]) if weights is None else weights / weights.max()
+        kept = shares > 1e-290
+        self.columns, self.weights = columns.compress(kept, 1), shares[kept] / shares.sum()
 
+    def rates(self) -> Floats:
+        """A guess at each observation's rate, strictly between 0 and 1."""
+        first, second, *is_rate = self.columns
+        return first if is_rate else (first + 0.5) / (second + 1)  # type: ignore[no-any-return]
 
-def _natural_axes(thinned: Sample, point: Floats) -> Floats:
-    """Directions along which the likelihood bends about equally, since they whiten the scores."""
-    nudge = 1e-6
-    _, a, b = _parameters(point)
-    logs = thinned.log_densities(thinned.columns, a[:, None], b[:, None])
-    ((_, _, shares),) = _blocks(thinned, point)
-    shares /= thinned.weights
-    scores = [shares - _parameters(point)[0][:, None]]
-    for change in np.eye(3)[1:, :, None] * nudge:
-        _, a, b = _parameters(point + change)
-        scores.append(
-            shares * (thinned.log_densities(thinned.columns, a[:, None], b[:, None]) - logs) / nudge
-        )
-    rows = np.concatenate(scores)
-    information = np.einsum("in,jn->ij", rows * thinned.weights, rows)
-    # Components that are alike leave some directions flat, along which steps must still be modest.
-    information += np.diag(1e-3 * information.diagonal() + 1e-4)
-    return np.linalg.inv(np.linalg.cholesky(information)).T
+    def thinned(self, most: int) -> "Sample":
+        """At most so many observations, evenly spaced by weight along the rates, in that order."""
+        order = np.argsort(self.rates())
+        weights = self.weights[order]
+        if len(order) > most:
+            marks = np.searchsorted(weights.cumsum(), (np.arange(most) + 0.5) / most)
+            kept, repeats = np.unique(marks, return_counts=True)
+            order, weights = order[kept], repeats / most
+        return Sample(self.columns.take(order, 1), weights)
+
+    def height(self, point: Floats) -> float:
+        """The mean log likelihood, less a constant."""
+        return height_at(self.columns, self.weights, np.ascontiguousarray(point))
+
+    def metric(self, point: Floats) -> Floats:
+        """The inverse of the scores' covariance, under which the likelihood bends about equally each way."""
+        scores = np.empty((point.size, len(self.weights)))
+        height_at(self.columns, self.weights, point, scores)
+        information = np.einsum("in,jn->ij", scores * self.weights, scores)
+        # Components that are alike leave some directions flat, along which steps must still be modest.
+        diagonal = information.reshape(-1)[:: point.size + 1]
+        diagonal += 1e-3 * diagonal + 1e-4
+        return np.ascontiguousarray(np.linalg.inv(information))
 
 
 class _Search:
     """Climbs within limits, which hold the least and the most of each row of a point."""
 
     def __init__(self, sample: Sample, limits: Floats) -> None:
-        self.thinned, (self.least, self.most) = sample.thinned(_THINNED), limits[..., None]
+        self.thinned, self.limits = sample.thinned(_THINNED), limits
 
     def climb(self, sample: Sample, start: Floats, steps: int, tolerance: float) -> tuple[float, Floats]:
         """The height reached, and where. What is left to gain is about the square of the tolerance."""
-        from scipy.optimize import minimize
-
-        start = np.clip(start, self.least, self.most)
-        axes = _natural_axes(self.thinned, start)
-
-        def descent(move: Floats) -> tuple[float, Floats]:
-            free = start + (axes @ move).reshape(start.shape)
-            point = np.clip(free, self.least, self.most)
-            height, slopes = _survey(sample, point)
-            return -height, -(slopes * (point == free)).ravel() @ axes
-
-        found = minimize(
-            descent,
-            np.zeros(start.size),
-            jac=True,
-            method="BFGS",
-            options={"maxiter": steps, "gtol": tolerance},
-        )
-        point = np.clip(start + (axes @ found.x).reshape(start.shape), self.least, self.most)
+        point = np.minimum(np.maximum(start, self.limits[0, :, None]), self.limits[1, :, None], order="C")
+        metric = self.thinned.metric(point)
+        height = climb(sample.columns, sample.weights, point, metric, self.limits, steps, tolerance)
         point[0] -= point[0].max()
-        return -math.inf if sample.HAS_POLES and _has_spike(sample, point) else -float(found.fun), point
+        return height, point
 
     def grown(self, point: Floats) -> Floats:
         """A likelier mixture with one more component; failing that, this one with its heaviest twice."""
-        tried = [self.climb(self.thinned, start, 8, 2e-3) for start in _starts(self.thinned, point)]
+        tried = [self.climb(self.thinned, start, 12, 2e-3) for start in _starts(self.thinned, point)]
         tried.sort(key=lambda found: -found[0])
         climbs = (self.climb(self.thinned, start, 60, 1e-4) for _, start in tried)
         finished = itertools.islice((found for found in climbs if found[0] > -math.inf), _FINALISTS)
         height, best = max(finished, key=lambda found: found[0], default=(-math.inf, point))
-        if height > _survey(self.thinned, point)[0] + _NO_GAIN:
+        if height > self.thinned.height(point) + _NO_GAIN:
             return best
         return _split(point, int(point[0].argmax()), np.zeros((3, 2)))
-
-
-def _has_spike(sample: Sample, point: Floats) -> bool:
-    """Whether a component has closed in on one or two values, which can give any likelihood at all."""
-    found = np.array([(shares.max(1), shares.sum(1)) for *_, shares in _blocks(sample, point)])
-    return bool((found[:, 0].max(0) > 0.4 * found[:, 1].sum(0)).any())
 
 
 def _split(point: Floats, component: int, changes: object) -> Floats:
@@ -168,7 +140,7 @@ def _fit(sample: Sample, single: Beta, count: int, limits: Floats) -> tuple[Floa
     for _ in range(count - 1):
         point = search.grown(point)
     height, summit = search.climb(sample, point, 300, 1e-6)
-    if height > _survey(sample, alone)[0] + _NO_GAIN:
+    if height > sample.height(alone) + _NO_GAIN:
         return _parameters(summit[:, np.argsort(summit[2], kind="stable")])
     return _alike(single, count)
 
@@ -182,13 +154,13 @@ def fit_to_counts(
 ) -> tuple[object, ...]:
     """The weights and shapes of the mixture of highest beta-binomial likelihood."""
     count = check_integer(n_components, "n_components", 1, MOST_COMPONENTS)
-    single = Beta.fit_counts(successes, trials, weights=weights)
+    items, total = checked_items(successes, trials, weights, ("successes", "trials"))
+    single = Beta(*best_shapes(items, total))
     if count == 1:
         return [1.0], single.a, single.b
-    items, total = checked_items(successes, trials, weights, ("successes", "trials"))
     if not (items.successes and items.failures):
         return _alike(single, count)
-    sample = CountSample(np.array([items.k, items.n]), items.weights)
+    sample = Sample(np.array([items.k, items.n]), items.weights)
     # As for one component, the data cannot make a rate more certain than all their trials together do.
     reach = math.log(2 * total + 1)
     return _fit(
@@ -205,9 +177,12 @@ def fit_to_rates(data: object, n_components: int, weights: object) -> tuple[obje
     single = Beta.fit(rates, weights=weights)
     if count == 1:
         return [1.0], single.a, single.b
-    counts = None if weights is None else as_floats(as_weights(weights, "weights", len(rates)), "weights")
-    distinct, groups = np.unique(rates, return_inverse=True)
-    sample = RateSample(
-        distinct[None], np.bincount(groups, None if counts is None else counts / counts.max())
-    )
+    counts: Array
+    if weights is None:
+        x, counts = np.unique(rates, return_counts=True)
+    else:
+        x, groups = np.unique(rates, return_inverse=True)
+        counts = as_floats(as_weights(weights, "weights", len(rates)), "weights")
+        counts = np.bincount(groups, counts / counts.max())
+    sample = Sample(np.array([x, np.log(x), np.log1p(-x)]), counts)
     return _fit(sample, single, count, np.array([[-60, -20, -200], [60, 230, 40.0]]))

@@ -5,16 +5,16 @@ remains is a function of the concentration alone. Unequal trials can give that s
 scanned over the whole range, and the peaks are compared.
 """
 
+import bisect
 import itertools
 import math
 
 import numpy as np
 
 from statkern._kernels.distributions.densities import beta_binomial_logpmf
-from statkern._kernels.distributions.likelihoods import sum_beta_binomial_scores
+from statkern._kernels.distributions.likelihoods import count_slopes, profile_slope
 from statkern.distributions.base import SHAPE
 from statkern.distributions.search import positive_root
-from statkern.distributions.sufficient import partial_sums
 from statkern.distributions.summary import counted
 from statkern.input import Floats, as_floats, as_weights, check_real, view_of
 from statkern.input.parameters import as_counts, check_aligned
@@ -24,18 +24,7 @@ from statkern.labels import Counts
 _FARTHEST = 1e6
 _LEAST_SHAPE = 1e-30
 _WORTH_MERGING = 1000
-
-
-def count_scores(
-    k: Floats, n: Floats, weights: Floats | None, unit: float, a: float, b: float
-) -> tuple[float, float, float, float]:
-    """Slopes in log(a + b) and log(a / b); minus the curvature in the second; the mixed derivative."""
-    totals = partial_sums(len(k), 1)
-    counts = None if weights is None else view_of(weights)
-    sum_beta_binomial_scores(view_of(k), view_of(n), counts, unit, np.array([a, b]), totals)
-    along, across, bend_a, bend_b = totals.sum(0)[0].tolist()
-    h = a * (b / (a + b))
-    return along, h * across, h * h * (bend_a + bend_b), h * (b * bend_b - a * bend_a)
+_SCOUTS = 4096
 
 
 class _Items:
@@ -46,7 +35,9 @@ class _Items:
         self.unit = 1.0 if weights is None else float(weights.max())
         self.successes, self.failures = self._total(k), self._total(n - k)
         self.log_odds = math.log(self.successes / self.failures) if self.successes and self.failures else 0.0
-        self._best_log_odds: dict[float, float] = {}
+        self._views = view_of(k), view_of(n), None if weights is None else view_of(weights), self.unit
+        # Pairs of log(a + b) and the best log odds there, in order.
+        self._ridge: list[tuple[float, float]] = []
 
     def _total(self, values: Floats) -> float:
         return float((values if self.weights is None else values * (self.weights / self.unit)).sum())
@@ -54,8 +45,8 @@ class _Items:
     def log_likelihood(self, shapes: tuple[float, float]) -> float:
         return self._total(beta_binomial_logpmf(self.k, self.n, *shapes))
 
-    def scores(self, a: float, b: float) -> tuple[float, float, float, float]:
-        return count_scores(self.k, self.n, self.weights, self.unit, a, b)
+    def slopes(self, a: float, b: float) -> tuple[float, float]:
+        return count_slopes(*self._views, a, b)
 
     def shapes(self, concentration: float) -> tuple[float, float]:
         odds = math.exp(self.log_odds)
@@ -66,24 +57,15 @@ class _Items:
 
         It stops when the log odds are within `tolerance`, or the slope is within this `share` of itself.
         """
-        low, high, at = -math.inf, math.inf, math.log(concentration)
-        if self._best_log_odds:
-            known, log_odds = np.array(sorted(self._best_log_odds.items())).T
-            self.log_odds = float(np.interp(at, known, log_odds))
-        for _ in range(200):
-            along, across, bend, mixed = self.scores(*self.shapes(concentration))
-            low, high = (self.log_odds, high) if across > 0 else (low, self.log_odds)
-            step = min(max(across / bend, -2.0), 2.0) if bend > 0 else math.copysign(2.0, across)
-            # What the linear correction misses: the second-order term, and the rough derivatives' error.
-            error = bend * step * step + 0.01 * abs(mixed * step) if abs(step) < 0.5 else math.inf
-            done = abs(step) <= tolerance or error < share * abs(along + mixed * step)
-            if not done and not low < self.log_odds + step < high:
-                step = (low + high) / 2 - self.log_odds
-            self.log_odds += step
-            if done or abs(step) <= tolerance:
-                break
-        self._best_log_odds[at] = self.log_odds
-        return along + mixed * step
+        at, ridge = math.log(concentration), self._ridge
+        if ridge:
+            place = bisect.bisect_left(ridge, (at, -math.inf))
+            (left, first), (right, last) = ridge[max(place - 1, 0)], ridge[min(place, len(ridge) - 1)]
+            self.log_odds = first + (last - first) * (at - left) / (right - left) if left < right else first
+        slope, self.log_odds = profile_slope(*self._views, concentration, self.log_odds, tolerance, share)
+        place = bisect.bisect_left(ridge, (at, -math.inf))
+        ridge[place : bisect.bisect_left(ridge, (at, math.inf))] = [(at, self.log_odds)]
+        return slope
 
     def best_at(self, concentration: float) -> tuple[float, float]:
         self.profile_slope(concentration, 1e-11, 0.0)
@@ -93,12 +75,26 @@ class _Items:
         """The concentrations at which the profile likelihood has a local maximum, the two limits included."""
         steps = math.ceil(math.log(max(float(self.n.max()) * 400, 1.0), 6))
         grid = [s for s in (0.25 * 6.0**step for step in range(steps)) if least < s < most] + [most]
+        hints = self._scout(least, most) if len(self.k) >= 16 * _SCOUTS else []
         rising = [self.profile_slope(s, 1e-4, 0.2) > 0 for s in grid]
         found = [] if rising[0] else [positive_root(self.profile_slope, grid[0], least, most)]
         for (low, up), (high, still_up) in itertools.pairwise(zip(grid, rising, strict=True)):
             if up and not still_up:
-                found.append(positive_root(self.profile_slope, math.sqrt(low * high), low, high))
+                near = ((hint, 1.04) for hint in hints if low < hint < high)
+                start, factor = next(near, (math.sqrt(low * high), 2.0))
+                found.append(positive_root(self.profile_slope, start, low, high, factor))
         return [*found, most] if rising[-1] else found
+
+    def _scout(self, least: float, most: float) -> list[float]:
+        """The peaks of a few of the items. They and their ridge only say where searches start."""
+        few = slice(None, None, len(self.k) // _SCOUTS)
+        scouts = _Items(self.k[few], self.n[few], None if self.weights is None else self.weights[few])
+        if not (scouts.successes and scouts.failures and ((scouts.k > 0) & (scouts.k < scouts.n)).any()):
+            return []
+        peaks, self._ridge = scouts.peaks(least, most), scouts._ridge
+        # Its points about a peak would outlast the better ones that all the items give.
+        self._ridge = [(at, y) for at, y in self._ridge if all(abs(at - math.log(s)) > 1 for s in peaks)]
+        return peaks
 
 
 def fit_beta_binomial(
@@ -108,8 +104,6 @@ def fit_beta_binomial(
     *,
     a: object = None,
     b: object = None,
-    start: tuple[float, float] | None = None,
-    max_concentration: float | None = None,
     names: tuple[str, str] = ("successes", "trials"),
 ) -> tuple[float, float]:
     """The shapes (a, b) of highest likelihood, which are always positive and finite.
@@ -124,10 +118,6 @@ def fit_beta_binomial(
         A value for each item. One number of trials may serve all.
     a, b : float, optional
         A shape that stays fixed.
-    start : (float, float), optional
-        Shapes near the answer, as in a step of EM. The peak nearest to them is taken, with no scan.
-    max_concentration : float, optional
-        A limit on a + b, when neither is fixed.
     names : (str, str)
         What error messages call the counts.
     """
@@ -135,26 +125,25 @@ def fit_beta_binomial(
     if a is not None or b is not None:
         a, b = (None if x is None else check_real(x, name, *SHAPE[1:3]) for x, name in ((a, "a"), (b, "b")))
         return _fit_one_shape(items, total, a, b)
-    pooled = total if max_concentration is None else max_concentration
+    return best_shapes(items, total)
+
+
+def best_shapes(items: _Items, total: float) -> tuple[float, float]:
+    """`fit_beta_binomial`, for what `checked_items` gives."""
     if not (items.successes and items.failures):
-        rest = min(total + 0.5, max(pooled, 1.0) - 0.5 if max_concentration else math.inf)
-        return (rest, 0.5) if items.successes else (0.5, rest)
+        return (total + 0.5, 0.5) if items.successes else (0.5, total + 0.5)
     if items.n.max() == 1:
-        return items.shapes(pooled)
+        return items.shapes(total)
     if not ((items.k > 0) & (items.k < items.n)).any():
         return items.best_at(1 / total)
-    most = min(_FARTHEST * float(items.n.max()), max_concentration or math.inf)
-    if start is None:
-        peaks = items.peaks(_LEAST_SHAPE, most)
-    else:
-        items.log_odds = math.log(start[0] / start[1])
-        peaks = [positive_root(items.profile_slope, sum(start), _LEAST_SHAPE, most)]
+    most = _FARTHEST * float(items.n.max())
+    peaks = items.peaks(_LEAST_SHAPE, most)
     best = peaks[0] if len(peaks) == 1 else max(peaks, key=lambda s: items.log_likelihood(items.best_at(s)))
-    if best == most and max_concentration is None:
+    if best == most:
         # The likelihood rises towards that of the binomial distribution with the pooled rate.
         items.log_odds = math.log(items.successes / items.failures)
         return items.shapes(total)
-    return items.best_at(pooled if best == most else best)
+    return items.best_at(best)
 
 
 def checked_items(
@@ -183,6 +172,10 @@ def _merge_equal(k: Floats, n: Floats, weights: Floats | None) -> tuple[Floats, 
     if len(k) < _WORTH_MERGING or (base := float(k.max()) + 1) * (float(n.max()) + 1) > 2.0**62:
         return k, n, weights
     keys = n.astype(np.int64) * int(base) + k.astype(np.int64)
+    few = np.sort(keys[:: max(len(k) // _SCOUTS, 1)])
+    # Two of a few are equal about as often as any two. If an item has under one twin, sorting would not pay.
+    if 2 * np.count_nonzero(few[1:] == few[:-1]) * len(k) < len(few) ** 2 and len(few) < len(k) // 8:
+        return k, n, weights
     if weights is None:
         keys, counts = np.unique(keys, return_counts=True)
     else:
@@ -203,7 +196,7 @@ def _fit_one_shape(items: _Items, total: float, a: float | None, b: float | None
         return b * (2 * total + 1) ** (1 if items.successes else -1), b
 
     def slope(a: float) -> float:
-        along, across, _, _ = items.scores(a, b)
+        along, across = items.slopes(a, b)
         return a / (a + b) * along + across
 
     return positive_root(slope, b * items.successes / items.failures, 1e-140, SHAPE.highest), b

@@ -58,10 +58,14 @@ def _remembered(function: Callable[[float], float], known: dict[float, float], x
 
 
 def positive_root(
-    falling: Callable[[float], float], start: float, lowest: float = 1e-300, highest: float = 1e300
+    falling: Callable[[float], float],
+    start: float,
+    lowest: float = 1e-300,
+    highest: float = 1e300,
+    factor: float = 2.0,
 ) -> float:
     """Where a function goes from positive to negative, looking out from `start`; or the limit reached."""
-    near, factor = min(max(start, lowest), highest), 2.0
+    near = min(max(start, lowest), highest)
     # Brent's method asks again for the ends of its bracket, and must get the same signs.
     falling = functools.partial(_remembered, falling, {})
     rising = falling(near) > 0

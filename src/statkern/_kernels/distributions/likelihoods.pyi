@@ -4,9 +4,19 @@ from statkern.input import Array, Floats
 def sum_log_gaps(
     data: View, weights: View | None, weight_unit: float, centres: Floats, complement: bool, totals: Floats
 ) -> None: ...
-def sum_beta_binomial_scores(
-    successes: View, trials: View, weights: View | None, weight_unit: float, shapes: Floats, totals: Floats
-) -> None: ...
+def count_slopes(
+    k: View, n: View, weights: View | None, unit: float, a: float, b: float
+) -> tuple[float, float]: ...
+def profile_slope(
+    k: View,
+    n: View,
+    weights: View | None,
+    unit: float,
+    concentration: float,
+    log_odds: float,
+    tolerance: float,
+    share: float,
+) -> tuple[float, float]: ...
 def solve_dirichlet(means: Floats, gaps: Floats, alpha: Floats) -> None: ...
 def normal_log_densities(points: View, mean: Floats, panels: Floats, offset: float, out: Floats) -> None: ...
 def simplex_log_densities(
