@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from matplotlib.text import Text
+from sklearn.decomposition import PCA
 
 import statkern as stk
 
@@ -28,6 +29,24 @@ def test_a_sharp_posterior_is_smooth_beside_a_wide_prior(ax):
     for line in ax.lines:
         assert np.trapezoid(line.get_ydata(), line.get_xdata()) == pytest.approx(1, abs=0.01)
     assert [text.get_text() for text in ax.get_legend().get_texts()] == ["Beta(1, 1)", "Beta(3001, 97001)"]
+
+
+def test_a_flat_prior_leaves_room_to_tell_posteriors_apart(ax):
+    stk.plot.distribution(stk.Beta(1, 1), stk.Beta(201, 9801), stk.Beta(237, 9765), ax=ax)
+    low, high = ax.get_xlim()
+    assert low < 0.015 < 0.03 < high < 0.05
+
+
+def test_calls_on_one_axes_share_its_legend_and_differ_in_colour(ax):
+    for column in (0, 1):
+        stk.plot.histogram(X[:, column], label=AWKWARD[column], ax=ax)
+    stk.plot.distribution(stk.Discrete([1, 2]), stk.Discrete([1, 3]), ax=ax)
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == [
+        *AWKWARD[:2],
+        "Discrete 1",
+        "Discrete 2",
+    ]
+    assert ax.lines[0].get_color() != ax.lines[1].get_color()
 
 
 def test_a_mixture_shows_its_narrow_components(ax):
@@ -65,6 +84,7 @@ def test_clusters_follow_the_fit_and_differ_in_colour(ax):
     points = ax.collections[0]
     assert len(np.unique(points.to_rgba(points.get_array()), axis=0)) == len(set(model.predict(X))) > 10
     assert ax.get_xlabel() == "c"
+    assert (ax.texts[7].get_text(), *ax.texts[7].xy) == ("7", *model.means_[7, [2, 0]])
 
 
 def test_masses_are_drawn_at_whole_numbers(ax):
@@ -147,6 +167,7 @@ def test_users_text_stays_text(ax, draw):
         (lambda: stk.plot.correlation(X, labels=["a"]), "3 numeric columns, and labels names 1"),
         (lambda: stk.plot.clusters(stk.KMeans(2).fit(X), X, columns=("a", 0)), "'a', which X lacks"),
         (lambda: stk.plot.explained_variance(stk.PCA()), "not fitted"),
+        (lambda: stk.plot.explained_variance(PCA()), "statkern's PCA, not sklearn.PCA"),
     ],
 )
 def test_bad_input_is_named(draw, message):

@@ -19,6 +19,8 @@ _MOST_CURVES = 50
 _POINTS = 400
 _MOST_MARKED = 60
 _TAIL = 1e-4
+# A curve that stays under this share of the highest reads as a flat line.
+_FLAT = 0.05
 
 
 def _singles(distributions: Sequence[Any]) -> list[Any]:
@@ -30,10 +32,10 @@ def _singles(distributions: Sequence[Any]) -> list[Any]:
     return [given[index] if index else given for given in distributions for index in np.ndindex(given.shape)]
 
 
-def _name(single: Any) -> str:
+def _name(single: Any, number: int) -> str:
     parameters = single._parameters()
     if any(map(np.ndim, parameters.values())):
-        return type(single).__name__
+        return f"{type(single).__name__} {number}"
     # Gamma's second number means nothing without its name.
     shown = (f"{name}=" * (name in ("rate", "scale")) + f"{value:.6g}" for name, value in parameters.items())
     return f"{type(single).__name__}({', '.join(shown)})"
@@ -86,8 +88,14 @@ def _draw_densities(ax: "Axes", singles: list[Any]) -> list[Any]:
     own = [_bulk(single) for single in singles]
     x = np.unique(np.concatenate(own))
     lines = [ax.plot(x, single.pdf(x))[0] for single in singles]
-    if 0 < (top := 1.05 * max(map(_height, singles, own))) < ax.get_ylim()[1] and was_empty:
-        ax.set_ylim(top=top)
+    heights = list(map(_height, singles, own))
+    if was_empty and 0 < (top := 1.05 * max(heights)) < np.inf:
+        ax.set_ylim(top=min(top, ax.get_ylim()[1]))
+        seen = np.concatenate(
+            [points for points, height in zip(own, heights, strict=True) if height > _FLAT * top]
+        )
+        if 0 < (span := np.ptp(seen)) < np.ptp(x) / 4:
+            ax.set_xlim(max(seen.min() - span / 2, x[0]), min(seen.max() + span / 2, x[-1]))
     return lines
 
 
@@ -95,6 +103,8 @@ def distribution(
     first: Univariate, *more: Univariate, labels: Sequence[object] | None = None, ax: "Axes | None" = None
 ) -> "Axes":
     """Draw the density or the masses of a distribution, or of a prior beside its posteriors.
+
+    Beside far narrower densities, a wide one is shown only around them.
 
     Parameters
     ----------
@@ -105,7 +115,7 @@ def distribution(
     ax : matplotlib Axes, optional
     """
     singles = _singles([first, *more])
-    names = [_name(single) for single in singles] if labels is None else list(labels)
+    names = [_name(single, n) for n, single in enumerate(singles, 1)] if labels is None else list(labels)
     if len(names) != len(singles):
         raise ValueError(f"labels must have one entry for each of {len(singles)} curves, not {len(names)}")
     if len({isinstance(single, HasMass) for single in singles}) != 1:

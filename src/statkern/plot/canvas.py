@@ -27,7 +27,18 @@ def texts(labels: Iterable[object]) -> list[str]:
 
 
 def add_legend(ax: "Axes", handles: Sequence[Any], labels: Iterable[object]) -> None:
+    """Adds to the entries that the Axes already has."""
+    names = texts(labels)
+    if (earlier := ax.get_legend()) is not None:
+        handles = [*earlier.legend_handles, *handles]
+        names = [*(text.get_text() for text in earlier.get_texts()), *names]
     # The labels go in afterwards, since a legend drops those that start with an underscore.
     legend = ax.legend(handles, ["-"] * len(handles))
-    for text, label in zip(legend.get_texts(), texts(labels), strict=True):
-        text.set(text=label, **PLAIN)
+    for text, name in zip(legend.get_texts(), names, strict=True):
+        text.set(text=name, **PLAIN)
+
+
+def check_kind(value: object, name: str, kinds: tuple[type, ...]) -> None:
+    if not isinstance(value, kinds):
+        wanted, package = " or ".join(kind.__name__ for kind in kinds), type(value).__module__.split(".")[0]
+        raise TypeError(f"{name} must be statkern's {wanted}, not {package}.{type(value).__name__}")

@@ -48,6 +48,7 @@ def histogram(
     *,
     weights: object = None,
     kde: bool | density.KDE = True,
+    label: object = None,
     ax: "Axes | None" = None,
 ) -> "Axes":
     """Draw a histogram as a density, with a kernel density estimate over it. Missing values are left out.
@@ -60,6 +61,8 @@ def histogram(
         Whole numbers get bars of a whole width.
     kde : bool or KDE
         True fits `KDE()` to the column, unless that is constant. A fitted `KDE` is drawn as it is.
+    label : optional
+        Its name in the legend, for several histograms on one Axes.
     ax : matplotlib Axes, optional
     """
     if isinstance(x, density.Histogram):
@@ -73,14 +76,17 @@ def histogram(
         share = counts.sum() / (len(values) if weights is None else np.sum(weights, dtype=float))
         heights = counts / (counts.sum() or 1) / np.diff(edges)
         if kde is True and moments.std(values, weights=weights) > 0:
-            kde = density.KDE().fit(values, weights)
+            kde = density.KDE().fit(values, weights=weights)
     ax = axes_or_new(ax)
     # Values outside the bins count too, so that the bars have the estimate's scale.
-    handles: list[Any] = [ax.stairs(heights * share, edges, fill=True, alpha=0.45)]
+    bars = ax.stairs(heights * share, edges, fill=True, alpha=0.4)
     if isinstance(kde, density.KDE):
         points = np.linspace(edges[0], edges[-1], 512)
-        handles += ax.plot(points, kde.pdf(points), color="C1")
-        add_legend(ax, handles, ["histogram", f"KDE, bandwidth {kde.bandwidth_:.3g}"])
+        (line,) = ax.plot(points, kde.pdf(points), color=bars.get_facecolor(), alpha=1)
+        if label is None:
+            add_legend(ax, [bars, line], ["histogram", f"KDE, bandwidth {kde.bandwidth_:.3g}"])
+    if label is not None:
+        add_legend(ax, [bars], [label])
     ax.set_ylabel("density")
     if isinstance(name := getattr(x, "name", None), str):
         ax.set_xlabel(texts([name])[0], **PLAIN)

@@ -9,12 +9,13 @@ from statkern.cluster import KMeans
 from statkern.decomposition import PCA
 from statkern.input import Floats, as_floats, check_integer, column_names
 from statkern.mixture import GaussianMixture, SoftKMeans
-from statkern.plot.canvas import PLAIN, add_legend, axes_or_new, texts
+from statkern.plot.canvas import PLAIN, add_legend, axes_or_new, check_kind, texts
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_POINTS = 20_000
+_MOST_NUMBERED = 50
 
 
 def _pair(columns: Sequence[int | str], names: list[str] | None, count: int) -> list[int]:
@@ -58,7 +59,7 @@ def clusters(
     columns: Sequence[int | str] = (0, 1),
     ax: "Axes | None" = None,
 ) -> "Axes":
-    """Draw rows in the colours of their clusters, with the centres.
+    """Draw rows in the colours of their clusters, with the centres and, up to 50, their numbers.
 
     A mixture's components get ellipses at one and two standard deviations.
 
@@ -70,10 +71,7 @@ def clusters(
     columns : two positions or names
     ax : matplotlib Axes, optional
     """
-    if not isinstance(model, KMeans | SoftKMeans | GaussianMixture):
-        raise TypeError(
-            f"model must be a KMeans, SoftKMeans or GaussianMixture, not a {type(model).__name__}"
-        )
+    check_kind(model, "model", (KMeans, SoftKMeans, GaussianMixture))
     rows, names = model._rows(X), column_names(X) or model._names()
     if rows.shape[1] < 2:
         raise ValueError("X must have two columns to be drawn, but has 1")
@@ -87,6 +85,8 @@ def clusters(
     size = min(20, max(3, 20_000 / max(len(shown), 1)))
     ax.scatter(shown[:, pair[0]], shown[:, pair[1]], size, model.predict(shown), **style)
     ax.plot(*centres.T, "X", color="black", markeredgecolor="white", markersize=9)
+    for number, centre in enumerate(centres if len(centres) <= _MOST_NUMBERED else ()):
+        ax.annotate(str(number), centre, (5, 5), textcoords="offset points", fontweight="bold")
     if isinstance(model, GaussianMixture):
         for centre, covariance in zip(centres, _plane_covariances(model, pair), strict=True):
             for deviations, line in [(1, "-"), (2, "--")]:
@@ -99,8 +99,7 @@ def clusters(
 
 def explained_variance(model: PCA, *, ax: "Axes | None" = None) -> "Axes":
     """Draw each principal component's share of the variance, and the running total."""
-    if not isinstance(model, PCA):
-        raise TypeError(f"model must be a PCA, not a {type(model).__name__}")
+    check_kind(model, "model", (PCA,))
     model._check_fitted()
     shares, ax = model.explained_variance_ratio_, axes_or_new(ax)
     numbers = np.arange(1, len(shares) + 1)
