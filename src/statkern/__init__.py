@@ -1,4 +1,15 @@
-"""The statistics under machine learning, as fast and exact compiled kernels."""
+"""The statistics under machine learning, as fast and exact compiled kernels.
+
+Rows are observations, in NumPy arrays, lists, or pandas, polars and Arrow tables. Each name has its own help.
+
+- Statistics: `mean`, `var`, `cov`, `corr`, `rank`, `histogram`, `KDE`.
+- Over batches: `Moments`, `Covariance`, `GroupedMoments`, `Counts`, `Contingency`, `Histogram`, `Profile`.
+- Information: `entropy`, `kl_divergence`, `label_entropy`, `mutual_information`, `HuffmanCode`.
+- Probability: `Normal`, `Beta`, `Binomial`, `Discrete` and other distributions; `statkern.special`.
+- Inference: `mean_interval`, `proportion_interval`, `t_test`, `compare_rates`, `ThompsonSampler`.
+- Models, with scikit-learn's interface: `knn`, `KMeans`, `GaussianMixture`, `PCA`, `NaiveBayes`.
+- Tools: `save`, `load`, `Batches`, `set_num_threads`, `statkern.plot`, `statkern.dask`.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
