@@ -155,3 +155,14 @@ def test_labels_stay_text():
 def test_bad_input_names_the_arm_or_the_argument(change, error, message):
     with pytest.raises(error, match=message):
         stk.compare_rates(**{"successes": [1, 2], "trials": [10, 10], "labels": ["old", "new"]} | change)
+
+
+def test_arms_take_the_labels_of_a_series_and_keep_their_format_when_ranked():
+    counts = pd.DataFrame({"page": [7, 9], "k": [10, 90], "n": [500, 600]})
+    grouped = counts.groupby("page").sum()
+    table = stk.compare_rates(grouped["k"], grouped["n"])
+    assert table.labels.tolist() == [7, 9]
+    assert stk.compare_rates(counts["k"][::-1], counts["n"][::-1]).labels.tolist() == [0, 1]
+    assert "1.0000" in str(table.ranked())
+    assert f"{table.lift[1]:+.1%}" in str(table.ranked(top=1))
+    assert "prob_best" in str(table.ranked(top=0))

@@ -78,3 +78,46 @@ def test_a_state_with_wrong_names_is_refused(names):
     fitted = stk.Dirichlet.fit(SHARES)
     with pytest.raises(ValueError, match="a name for each column"):
         object.__new__(stk.Dirichlet).__setstate__(fitted.__getstate__() | {"names": names})
+
+
+def test_a_series_of_parameters_is_matched_to_the_columns():
+    given = pd.Series({"a": 0.1, "b": 0.3, "c": 0.6})
+    turned = given[["c", "a", "b"]]
+    for call in (
+        lambda x: stk.Normal.fit(SHARES, mu=x).sigma,
+        lambda x: stk.Normal(0, 1).posterior(SHARES, x).mu,
+        lambda x: stk.Beta.fit(SHARES, b=x).a,
+        lambda x: stk.Gamma.fit(SHARES, a=x).scale,
+        lambda x: stk.Gamma.fit(SHARES, rate=x).a,
+        lambda x: stk.Multinomial.fit(COUNTS, p=x).p,
+        lambda x: stk.t_test(SHARES, mean=x).pvalue,
+        lambda x: stk.z_test(SHARES, sigma=x).pvalue,
+        lambda x: stk.mean_interval(SHARES, method="z", sigma=x),
+    ):
+        assert_array_equal(call(turned), call(given.to_numpy()))
+        with pytest.raises(ValueError, match="lacks column 'a'"):
+            call(given.rename({"a": "z"}))
+    for family in (stk.Normal, stk.Beta, lambda a, rate: stk.Gamma(a, rate=rate)):
+        with pytest.raises(ValueError, match="paired by position"):
+            family(given, turned)
+
+
+def test_two_samples_never_pair_a_shared_name_with_another():
+    renamed = SHARES.rename(columns={"a": "z"})
+    assert_array_equal(stk.t_test(SHARES, renamed).statistic, 0)
+    with pytest.raises(ValueError, match="y lacks column 'a'"):
+        stk.t_test(SHARES, renamed[["b", "z", "c"]])
+
+
+def test_discrete_reads_the_labels_of_a_series():
+    assert stk.Discrete(pd.Series({1: 0.9, 6: 0.1})).mean() == 1.5
+    assert stk.Discrete(pd.Series(list("aaab")).value_counts(normalize=True)).pmf("a") == 0.75
+    assert stk.Discrete(["a", "b"], pd.Series({"b": 0.9, "a": 0.1})).pmf("a") == 0.1
+    assert stk.Discrete([0, 1], pd.Series([0.9, 0.1], pd.RangeIndex(1, -1, -1))).mean() == 0.9
+    table = pd.DataFrame({"value": [0, 1], "share": [0.9, 0.1]}, index=[1, 0])
+    assert stk.Discrete(table["value"], table["share"]).mean() == 0.1
+    assert stk.Discrete(pd.Series([2.0, 4.0], index=[7, 3])).mean() == 3
+    with pytest.raises(ValueError, match="sums to 1"):
+        stk.Discrete(pd.Series([0.9, 0.1]))
+    with pytest.raises(ValueError, match="lacks the hypothesis 'a'"):
+        stk.Discrete(["a", "b"], pd.Series({"b": 0.9, "c": 0.1}))

@@ -75,7 +75,7 @@ def test_counts_indexed_in_different_orders_are_refused(use):
     clicks, views = pd.Series({"a": 1, "b": 2}), pd.Series({"b": 40, "a": 3})
     with pytest.raises(ValueError, match="indexes are in different orders"):
         use(clicks, views)
-    assert repr(use(clicks, views.reindex(clicks.index))) == repr(use([1, 2], [3, 40]))
+    assert repr(use(clicks, views.reindex(clicks.index))) == repr(use(clicks, [3, 40]))
 
 
 @pytest.mark.parametrize("test", [stk.t_test, stk.z_test])
@@ -144,3 +144,10 @@ def test_what_takes_a_stream_takes_batches():
     batches = stk.Batches(lambda: iter([np.array([0.0, 1]), np.array([1.0, 1])]))
     assert stk.Bernoulli.fit(batches).p == stk.Normal.fit(batches).mu == 0.75
     assert_allclose(stk.t_test(batches).statistic, 3)
+
+
+def test_dirichlet_takes_the_half_precision_rows_that_its_fit_does():
+    x = stk.Dirichlet([2, 5, 9]).sample(50, rng=0).astype(np.float16)
+    fitted, exact = stk.Dirichlet.fit(x), x / x.sum(1, float, keepdims=True)
+    assert_allclose(fitted.logpdf(x), fitted.logpdf(exact), rtol=1e-13)
+    assert fitted.logpdf(x[0] / 2) == -np.inf

@@ -11,6 +11,7 @@ from statkern._kernels.bayes.contest import log_ratio_quantile
 from statkern.bayes.arms import best_and_loss, shapes_of
 from statkern.display import Printable, ResultTable, Section
 from statkern.distributions import Beta
+from statkern.distributions.by_name import has_labels
 from statkern.input import Array, Floats, as_floats, check_choice, check_integer, check_real
 from statkern.input.levels import object_array
 from statkern.input.outcomes import labels_in
@@ -19,6 +20,7 @@ from statkern.input.parameters import COUNT, as_counts, check_aligned, read_only
 _UNIFORM = Beta(1, 1)
 # The tails of the lift's interval must lie well within the mass that its integrals cover.
 _HIGHEST_LEVEL = 0.999999
+_LIFTS = ("lift", "lift_low", "lift_high")
 
 
 class _Lift(float):
@@ -44,10 +46,23 @@ def _formats(columns: dict[str, Any]) -> dict[str, str]:
     digits = -math.log10(max(widths[widths > 0].min(initial=1), 1e-9))
     return {
         **dict.fromkeys(("rate", "estimate", "low", "high"), f"#.{max(int(digits + 3), 3)}g"),
-        **dict.fromkeys(("lift", "lift_low", "lift_high"), f"+.{max(int(digits), 1)}%"),
+        **dict.fromkeys(_LIFTS, f"+.{max(int(digits), 1)}%"),
         "prob_best": ".4f",
         "expected_loss": ".3g",
     }
+
+
+def _shown(columns: dict[str, Any]) -> dict[str, Any]:
+    return columns | {name: _Lifts(columns[name]) for name in _LIFTS}
+
+
+class _Rows(ResultTable):
+    """Some rows of a comparison, which print as they do there."""
+
+    def _sections(self) -> list[Section]:
+        if not {*_LIFTS, "estimate", "low", "high"} <= self.keys():
+            return super()._sections()
+        return [Section("", _shown(self), _formats(self))]
 
 
 class RateComparison(Printable):
@@ -124,12 +139,12 @@ class RateComparison(Printable):
         key = self._columns[check_choice(by, "by", list(self._columns)[1:])]
         order = np.argsort(key if by == "expected_loss" else -key, kind="stable")
         order = order if top is None else order[: check_integer(top, "top", 0)]
-        return ResultTable({name: column[order] for name, column in self._columns.items()})
+        return _Rows({name: column[order] for name, column in self._columns.items()})
 
     def _sections(self) -> list[Section]:
         prior = "of each arm" if self.prior.shape else f"Beta({self.prior.a:.4g}, {self.prior.b:.4g})"
         names, formats = list(self._columns), _formats(self._columns)
-        columns = self._columns | {name: _Lifts(self._columns[name]) for name in names[-3:]}
+        columns = _shown(self._columns)
         titles = {
             f"Rates, with {100 * self.level:g}% credible intervals under the prior {prior}": names[:7],
             "Choosing an arm, and its lift over the first": names[:1] + names[7:],
@@ -170,7 +185,7 @@ def compare_rates(
     successes, trials : array_like
         A count for each arm. One number of trials may serve all. Lifts are measured from the first arm.
     labels : sequence, optional
-        The arms' names. By default they are numbered from 0.
+        The arms' names. By default they are the labels of a pandas Series, or else numbers from 0.
     prior : Beta or "fit"
         One belief for all arms, or one for each. "fit" takes it from the arms themselves, by
         `Beta.fit_counts`, which is meant for dozens of arms or more.
@@ -185,7 +200,7 @@ def compare_rates(
     return RateComparison(successes, trials, labels, prior, level)
 
 
-def _arms(successes: object, trials: object, labels: object) -> tuple[Array, Floats, Floats]:
+def _arms(successes: Any, trials: object, labels: object) -> tuple[Array, Floats, Floats]:
     """The labels and the checked counts."""
     check_aligned(successes, trials, ("successes", "trials"))
     k, n = as_floats(successes, "successes"), as_floats(trials, "trials")
@@ -195,6 +210,13 @@ def _arms(successes: object, trials: object, labels: object) -> tuple[Array, Flo
         )
     n = n if n.ndim else np.full(len(k), n)
     names: Array = np.arange(len(k))
+    # Whole numbers with no name are what filtering a table leaves, and name nothing.
+    if (
+        labels is None
+        and has_labels(successes)
+        and (successes.index.name or successes.index.dtype.kind != "i")
+    ):
+        labels = successes.index
     if labels is not None:
         if isinstance(labels, str | bytes) or not isinstance(labels, Iterable):
             raise TypeError(f"labels must be a sequence with a name for each arm, not {labels!r:.60}")

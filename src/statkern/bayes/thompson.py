@@ -96,6 +96,7 @@ class ThompsonSampler(Bandit):
         self._attach(prior, np.column_stack([k, n - k]), state["rng"])
 
     def __reduce__(self) -> tuple[Any, ...]:
+        # Pickle then makes the object without calling its constructor.
         return copyreg.__newobj__, (type(self),), self.__getstate__()  # type: ignore[attr-defined]
 
 

@@ -7,11 +7,11 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from statkern.distributions.by_name import matched, names_after
 from statkern.distributions.elementwise import exp, plain
-from statkern.input import Array, as_array, as_floats, as_rng, as_weights, check_integer, match_columns
+from statkern.input import Array, as_array, as_floats, as_rng, as_weights, check_integer
 from statkern.input.blocks import BLOCK_VALUES, float_blocks
 from statkern.input.parameters import Rule, Shape, Values, common_shape, shape_of
-from statkern.input.tables import is_instance
 
 # Shapes are added together and multiplied by counts, which must not overflow.
 SHAPE = Rule("be positive, from 1e-280 to 1e280", 1e-280, 1e280)
@@ -22,22 +22,6 @@ def pair_shape(first_name: str, first: Values, second_name: str, second: Values)
     if type(first) is float and type(second) is float:
         return ()
     return common_shape(**{first_name: shape_of(first), second_name: shape_of(second)})
-
-
-def matched(value: Any, name: str, names: list[str] | None) -> object:
-    """A table, or a row of one, with its columns in the order of `names`."""
-    if names and is_instance(value, "pandas", "Series") and len(value) == len(names) == len(set(names)):
-        return value[names] if set(value.index) == set(names) else value
-    return match_columns(value, name, names)
-
-
-def _names_after(names: list[str], shape: Shape, keys: tuple[Any, ...]) -> list[str] | None:
-    """The names along the last axis once an array is indexed, if each place there still has its own."""
-    places = np.broadcast_to(np.arange(len(names)), shape)[keys]
-    if not (places.ndim and places.size):
-        return None
-    first = places[(0,) * (places.ndim - 1)]
-    return [names[i] for i in first] if (places == first).all() and len(set(first)) == len(first) else None
 
 
 class Distribution:
@@ -172,16 +156,19 @@ class Distribution:
         return np.array(np.broadcast_to(value, shape), np.float64) if shape else float(value)
 
     def __len__(self) -> int:
+        self._check_is_array()
+        return self._shape[0]
+
+    def _check_is_array(self) -> None:
         if not self._shape:
             raise TypeError(f"this {type(self).__name__} is one distribution, not an array of them")
-        return self._shape[0]
 
     def __bool__(self) -> bool:
         return True
 
     def __getitem__(self, key: Any) -> Self:
         """Part of an array of distributions."""
-        len(self)
+        self._check_is_array()
         keys, parts = key if isinstance(key, tuple) else (key,), self.__getstate__()
         names = parts.pop("names", None)
         for name, value in parts.items():
@@ -190,9 +177,7 @@ class Distribution:
                 parts[name] = np.broadcast_to(value, full)[(*keys, *(slice(None),) * own)]
         part = object.__new__(type(self))
         part.__setstate__(parts)
-        return part._named(
-            _names_after(names, self._shape, keys) if names and not self.event_shape else names
-        )
+        return part._named(names_after(names, self._shape, keys) if names and not self.event_shape else names)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Distribution) or type(other) is not type(self):
@@ -227,6 +212,7 @@ class Distribution:
             raise ValueError("the state's 'names' must be a list with a name for each column")
 
     def __reduce__(self) -> tuple[Any, ...]:
+        # Pickle then makes the object without calling its constructor.
         return copyreg.__newobj__, (type(self),), self.__getstate__()  # type: ignore[attr-defined]
 
 

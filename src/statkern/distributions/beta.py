@@ -10,6 +10,7 @@ from statkern._kernels.distributions.densities import beta_binomial_logpmf, beta
 from statkern.distributions.base import SHAPE, HasDensity, pair_shape
 from statkern.distributions.beta_binomial import BetaBinomial
 from statkern.distributions.binomial import BETA_TAILS
+from statkern.distributions.by_name import matched
 from statkern.distributions.elementwise import clip, divide, plain, sqrt, where
 from statkern.distributions.gamma import unit_gamma_entropy
 from statkern.distributions.overdispersion import fit_beta_binomial
@@ -17,7 +18,16 @@ from statkern.distributions.search import each_root
 from statkern.distributions.shortest import shortest_interval
 from statkern.distributions.sufficient import LogMoments, dirichlet_estimate, estimate
 from statkern.distributions.univariate import Interval, Univariate
-from statkern.input.parameters import FRACTION, Shape, Values, as_counts, as_values, common_shape, shape_of
+from statkern.input.parameters import (
+    FRACTION,
+    Shape,
+    Values,
+    as_counts,
+    as_values,
+    check_aligned,
+    common_shape,
+    shape_of,
+)
 
 
 def sequence_log_evidence(successes: Values, trials: Values, a: Values, b: Values) -> Values:
@@ -42,6 +52,8 @@ class Beta(Univariate, HasDensity):
         self._a = as_values(a, "a", SHAPE, frozen=True)
         self._b = as_values(b, "b", SHAPE, frozen=True)
         self._shape = pair_shape("a", self._a, "b", self._b)
+        if self._shape:
+            check_aligned(a, b, ("a", "b"))
 
     @property
     def a(self) -> Values:
@@ -62,6 +74,7 @@ class Beta(Univariate, HasDensity):
             means, gaps = np.array([logs.mean, logs.rest]).T, np.array([logs.gap, logs.rest_gap]).T
             shapes = dirichlet_estimate(means, gaps, "a and b")
             return estimate(cls, *shapes.T)._named(logs.names)
+        a, b = matched(a, "a", logs.names), matched(b, "b", logs.names)
         fixed = cls(1.0 if a is None else a, 1.0 if b is None else b)
         common_shape(parameters=fixed.shape, **{"a row of data": np.shape(logs.mean)})
         if a is None:

@@ -12,7 +12,7 @@ from statkern.distributions.counting import SETTLED, Counting
 from statkern.distributions.elementwise import clip, floor, log, log1p, plain, sqrt, where
 from statkern.distributions.steps import eased
 from statkern.distributions.sufficient import success_rate
-from statkern.input.parameters import COUNT, PROBABILITY, Shape, Values, as_values, shape_of
+from statkern.input.parameters import COUNT, PROBABILITY, Shape, Values, as_values, check_aligned, shape_of
 
 # By [upper][log].
 BETA_TAILS = ((special.betainc, special.log_betainc), (special.betaincc, special.log_betaincc))
@@ -35,6 +35,8 @@ class Binomial(Counting):
         self._n = as_values(n, "n", COUNT, frozen=True)
         self._p = as_values(p, "p", PROBABILITY, frozen=True)
         self._shape = pair_shape("n", self._n, "p", self._p)
+        if self._shape:
+            check_aligned(n, p, ("n", "p"))
 
     @property
     def p(self) -> Values:

@@ -2,7 +2,7 @@
 
 import datetime
 import math
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from statkern.distributions.base import HasMass
 from statkern.distributions.elementwise import log, plain
 from statkern.distributions.finite_table import FiniteTable
-from statkern.distributions.hypotheses import log_joint, log_total, one_each
+from statkern.distributions.hypotheses import log_joint, log_total, one_each, values_and_probabilities
 from statkern.distributions.steps import Steps
 from statkern.distributions.summary import refuse_weights
 from statkern.distributions.univariate import Univariate
@@ -38,9 +38,10 @@ class Discrete(Univariate, HasMass):
     values : sequence or mapping
         Numbers, or hashable labels such as the names of hypotheses. They keep their order, and the
         probabilities of equal values add. Moments, tails and quantiles need numbers. A mapping gives each
-        value's probability.
+        value's probability, and so does a pandas Series with labels that sums to 1.
     probabilities : array_like, optional
-        One for each value, along the last axis, with a sum of 1. Equal by default.
+        One for each value, along the last axis, with a sum of 1. Equal by default. A mapping, or a Series
+        indexed by the values, may have them in any order.
     """
 
     __slots__ = ("_codes", "_logs", "_probabilities", "_sorted", "_values")
@@ -48,11 +49,7 @@ class Discrete(Univariate, HasMass):
     _OWN_AXES: ClassVar[dict[str, int]] = {"values": -1, "probabilities": 1, "log_probabilities": 1}
 
     def __init__(self, values: object, probabilities: object = None) -> None:
-        if isinstance(values, Mapping):
-            if probabilities is not None:
-                raise TypeError("probabilities cannot be given with a mapping of values, which holds them")
-            probabilities, values = list(values.values()), list(values)
-        self._values = as_outcomes(values, "values")
+        self._values, probabilities = values_and_probabilities(values, probabilities)
         if not (count := len(self._values)):
             raise ValueError("values must not be empty")
         given = np.full(count, 1 / count) if probabilities is None else probabilities
@@ -180,12 +177,15 @@ class Discrete(Univariate, HasMass):
         codes = [_code_of(label, self._codes) for label in labels_in([x] if is_one else x, name)]
         return codes[0] if is_one else codes
 
-    def _numbers(self) -> Floats:
+    def _check_is_numeric(self) -> None:
         if self._codes is not None:
             raise TypeError(
                 f"values must be numbers for this, but are labels such as {self._values[0]!r:.60}"
             )
-        return self._values.astype(np.float64)
+
+    def _numbers(self) -> Floats:
+        self._check_is_numeric()
+        return self._values.astype(np.float64, copy=False)
 
     def _half_deviations(self) -> Floats:
         _, offsets = self._halves_about_mode()
@@ -199,8 +199,8 @@ class Discrete(Univariate, HasMass):
         return pivot, numbers - pivot[..., None]
 
     def _table(self, ordered: bool = False) -> FiniteTable:
-        if ordered and self._codes is not None:
-            self._numbers()
+        if ordered:
+            self._check_is_numeric()
         if self._sorted is None:
             keys = (
                 self._numbers()

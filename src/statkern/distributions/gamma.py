@@ -8,16 +8,19 @@ import numpy as np
 from statkern import special
 from statkern._kernels.distributions.densities import digamma_gap, gamma_logpdf, inverse_digamma_gap
 from statkern.distributions.base import SHAPE, HasDensity, pair_shape
+from statkern.distributions.by_name import matched
 from statkern.distributions.elementwise import any_true, clip, divide, exp, log, log1p, plain, sqrt, where
 from statkern.distributions.search import each_root
 from statkern.distributions.sufficient import LogMoments, check_varies, estimate, moments_of
 from statkern.distributions.univariate import Univariate
+from statkern.input import column_names
 from statkern.input.parameters import (
     POSITIVE,
     Rule,
     Shape,
     Values,
     as_values,
+    check_aligned,
     common_shape,
     read_only,
     shape_of,
@@ -59,6 +62,8 @@ class Gamma(Univariate, HasDensity):
         other = 1 / given if type(given) is float else read_only(1 / given)
         self._scale, self._rate = (given, other) if rate is None else (other, given)
         self._shape = pair_shape("a", self._a, self._given, given)
+        if self._shape:
+            check_aligned(a, scale if rate is None else rate, ("a", self._given))
 
     @property
     def a(self) -> Values:
@@ -87,6 +92,12 @@ class Gamma(Univariate, HasDensity):
         A parameter that is given stays fixed. With `a` fixed, `data` may be a `Moments`.
         """
         if rate is not None or scale is not None:
+            names = column_names(data)
+            a, rate, scale = (
+                matched(a, "a", names),
+                matched(rate, "rate", names),
+                matched(scale, "scale", names),
+            )
             fixed = cls(1.0 if a is None else a, rate=rate, scale=scale)
             logs = LogMoments(data, weights, POSITIVE)
             common_shape(parameters=fixed.shape, **{"a row of data": np.shape(logs.mean)})
@@ -99,7 +110,8 @@ class Gamma(Univariate, HasDensity):
                 a = each_root(score, exp(log_mean), log_mean, logs.gap)
             return estimate(cls, a, rate=rate, scale=scale)._named(logs.names)
         if a is not None:
-            shape, moments = as_values(a, "a", SHAPE), moments_of(data, weights, POSITIVE)
+            moments = moments_of(data, weights, POSITIVE)
+            shape = as_values(matched(a, "a", moments.names), "a", SHAPE)
             common_shape(a=shape_of(shape), **{"a row of data": shape_of(mean := moments.mean())})
             return estimate(cls, shape, scale=divide(mean, shape))._named(moments.names)
         logs = LogMoments(data, weights, POSITIVE)

@@ -10,12 +10,13 @@ from statkern._kernels.distributions.densities import poisson_cross_entropy
 from statkern._kernels.distributions.likelihoods import simplex_log_densities
 from statkern.distributions.base import SHAPE, HasDensity, HasMass
 from statkern.distributions.beta import sequence_log_evidence
+from statkern.distributions.by_name import matched
 from statkern.distributions.counting import whole
 from statkern.distributions.elementwise import plain
 from statkern.distributions.gamma import unit_gamma_entropy
 from statkern.distributions.sufficient import LogMoments, dirichlet_estimate, estimate, moments_of
 from statkern.distributions.summary import counted
-from statkern.input import Array, Floats, as_array, as_matrix, as_weights, column_names, view_of
+from statkern.input import Array, Floats, as_array, as_floats, as_matrix, as_weights, column_names, view_of
 from statkern.input.blocks import float_blocks
 from statkern.input.checks import refuse_value
 from statkern.input.parameters import (
@@ -136,7 +137,8 @@ class Multinomial(HasMass):
             _check_row_sums(array, weights, n, 0.0, "have rows that sum to n")
         if p is None and not means.any():
             raise ValueError("data holds no trials, so p has no estimate")
-        return cls(n, means / means.sum() if p is None else p)._named(column_names(data))
+        names = column_names(data)
+        return cls(n, means / means.sum() if p is None else matched(p, "p", names))._named(names)
 
     def mean(self) -> Floats:
         """The expected count of each category."""
@@ -265,8 +267,17 @@ class Dirichlet(HasDensity):
     def _total(self) -> Floats:
         return self._alpha.sum(-1, keepdims=True)  # type: ignore[no-any-return]
 
+    def _observations(self, value: object, name: str) -> tuple[Array, Shape]:
+        array, points = super()._observations(value, name)
+        if array.dtype == np.float16:
+            # The kernel allows a sum only float32's rounding.
+            x = as_floats(array, name)
+            total = x.sum(-1, keepdims=True)
+            array = x / np.where(abs(total - 1) <= sum_tolerance(array), total, 1.0)
+        return array, points
+
     def _counts(self, counts: object) -> Floats:
-        array, points = self._observations(counts, "counts")
+        array, points = super()._observations(counts, "counts")
         common_shape(counts=points, parameters=self._shape)
         return as_values(array, "counts", COUNT)  # type: ignore[no-any-return]
 

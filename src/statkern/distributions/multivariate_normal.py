@@ -6,7 +6,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from statkern._kernels.distributions.likelihoods import normal_log_densities
-from statkern.distributions.base import HasDensity, matched
+from statkern.distributions.base import HasDensity
+from statkern.distributions.by_name import matched
 from statkern.distributions.elementwise import plain
 from statkern.distributions.summary import counted, refuse_weights
 from statkern.input import Array, Floats, as_matrix, check_finite, column_names, view_of

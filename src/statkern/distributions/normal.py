@@ -8,10 +8,20 @@ import numpy as np
 from statkern import special
 from statkern._kernels.distributions.densities import normal_logpdf, normal_pdf, standard_score
 from statkern.distributions.base import HasDensity, pair_shape
+from statkern.distributions.by_name import matched
 from statkern.distributions.elementwise import any_true, divide, log, plain, sqrt, where
 from statkern.distributions.sufficient import check_varies, estimate, moments_of
 from statkern.distributions.univariate import Univariate
-from statkern.input.parameters import FINITE, POSITIVE, Shape, Values, as_values, common_shape, shape_of
+from statkern.input.parameters import (
+    FINITE,
+    POSITIVE,
+    Shape,
+    Values,
+    as_values,
+    check_aligned,
+    common_shape,
+    shape_of,
+)
 
 
 class Normal(Univariate, HasDensity):
@@ -33,6 +43,8 @@ class Normal(Univariate, HasDensity):
         self._mu = as_values(mu, "mu", FINITE, frozen=True)
         self._sigma = as_values(sigma, "sigma", POSITIVE, frozen=True)
         self._shape = pair_shape("mu", self._mu, "sigma", self._sigma)
+        if self._shape:
+            check_aligned(mu, sigma, ("mu", "sigma"))
 
     @property
     def mu(self) -> Values:
@@ -49,6 +61,7 @@ class Normal(Univariate, HasDensity):
         A parameter that is given stays fixed. The fitted variance divides by the total weight.
         """
         moments = moments_of(data, weights)
+        mu, sigma = matched(mu, "mu", moments.names), matched(sigma, "sigma", moments.names)
         centre, spread = moments.mean(), moments.std()
         if mu is not None:
             centre = as_values(mu, "mu", FINITE)
@@ -72,8 +85,8 @@ class Normal(Univariate, HasDensity):
         weights : array_like, optional
             How many times each row counts.
         """
-        noise = as_values(noise_sigma, "noise_sigma", POSITIVE)
-        moments = moments_of(data, weights, allow_empty=True).in_order_of(self.names)
+        moments = moments_of(data, weights, allow_empty=True).in_order_of(self.names, "data")
+        noise = as_values(matched(noise_sigma, "noise_sigma", moments.names), "noise_sigma", POSITIVE)
         count, observed = moments.weight_sum, moments.mean()
         common_shape(
             parameters=self._shape, noise_sigma=shape_of(noise), **{"a row of data": shape_of(observed)}

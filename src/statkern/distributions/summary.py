@@ -1,5 +1,7 @@
 """The moments of a sample, as fits and tests read them."""
 
+from itertools import zip_longest
+
 import numpy as np
 
 from statkern._kernels.moments.states import read_summaries, summarise_view
@@ -16,6 +18,7 @@ from statkern.input import (
     view_of,
 )
 from statkern.input.parameters import Values
+from statkern.input.tables import column_order
 from statkern.moments import Moments
 from statkern.moments.pairs import weights_view
 from statkern.moments.reads import DEVIATION, FIELDS, HIGHEST, LOWEST, MEAN, weight_sums_of
@@ -61,11 +64,12 @@ class Summary:
         with np.errstate(all="ignore"):
             return plain(half(self._fields.T))
 
-    def in_order_of(self, names: list[str] | None) -> "Summary":
-        """With its columns in the order of `names`, if those are its own."""
-        if not names or not self.names or names == self.names or sorted(set(names)) != sorted(self.names):
+    def in_order_of(self, names: list[str] | None, name: str) -> "Summary":
+        """With its columns in the order of `names`, if one of its own is among those in another place."""
+        own = self.names
+        if not names or not own or all(x == y or x not in names for x, y in zip_longest(own, names)):
             return self
-        return Summary(self._fields[list(map(self.names.index, names))], names, self._omit)
+        return Summary(self._fields[column_order(own, names, name)], names, self._omit)
 
 
 def as_sample(data: object, name: str = "data") -> Array:

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from statkern.distributions.base import Distribution, matched
+from statkern.distributions.base import Distribution
+from statkern.distributions.by_name import matched
 from statkern.distributions.elementwise import sqrt
 from statkern.input import as_array
 from statkern.input.parameters import PROBABILITY, Values, as_values, check_rule, common_shape, shape_of

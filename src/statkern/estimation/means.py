@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from statkern import special
+from statkern.distributions.by_name import matched
 from statkern.distributions.elementwise import divide, plain, sqrt, where
 from statkern.distributions.summary import Summary, summarised
 from statkern.distributions.univariate import Interval
@@ -31,7 +32,7 @@ class _Sample(NamedTuple):
 def _sample(
     data: object, name: str, nan_policy: NanPolicy, weights: object = None, names: list[str] | None = None
 ) -> _Sample:
-    moments = summarised(data, name, weights, check_nan_policy(nan_policy))[0].in_order_of(names)
+    moments = summarised(data, name, weights, check_nan_policy(nan_policy))[0].in_order_of(names, name)
     return _Sample(moments, moments.weight_sum, moments.std(1))
 
 
@@ -39,8 +40,8 @@ def _samples(x: object, y: object, mean: object, nan_policy: NanPolicy) -> tuple
     """Half of the estimate less its null value, and the samples."""
     if isinstance(y, Number):
         raise TypeError(f"y must be a sample, not one number: to test x against it, pass mean={y}")
-    null = as_values(mean, "mean", FINITE)
     samples = [_sample(x, "x", nan_policy)]
+    null = as_values(matched(mean, "mean", samples[0].moments.names), "mean", FINITE)
     if y is not None:
         samples.append(_sample(y, "y", nan_policy, None, samples[0].moments.names))
     rows = {f"a row of {name}": shape_of(sample.spread) for name, sample in zip("xy", samples, strict=False)}
@@ -102,6 +103,7 @@ def mean_interval(
     if sigma is not None and method != "z":
         raise ValueError("sigma is for method='z': the t interval estimates it")
     sample = _sample(x_or_moments, "x", nan_policy, weights)
+    sigma = matched(sigma, "sigma", sample.moments.names)
     spread = sample.spread if sigma is None else as_values(sigma, "sigma", POSITIVE)
     common_shape(**{"a row of x": shape_of(sample.spread)}, level=shape_of(outside), sigma=shape_of(spread))
     error, df = _standard_error([sample._replace(spread=spread)], False)
@@ -167,7 +169,7 @@ def z_test(
         raise ValueError(f"sigma must be a tuple of two for two samples, but has {len(given)} values")
     error = 0.0
     for sample, value in zip(samples, given, strict=True):
-        spread = as_values(value, "sigma", POSITIVE)
+        spread = as_values(matched(value, "sigma", sample.moments.names), "sigma", POSITIVE)
         common_shape(**{"a row of x": np.shape(half)}, sigma=shape_of(spread))
         error = np.hypot(error, divide(spread, sqrt(sample.size)))
     return normal_test(2 * divide(half, error), alternative)
