@@ -9,9 +9,6 @@ cdef enum:
     GROWTH = 16
     LONGEST_SUM = 1024
 
-cdef enum Form:
-    SECOND, FOURTH, WEIGHTED
-
 # A cell's fields lie `lanes` apart. All zeros is a cell with no room. A form keeps those before its end.
 cdef enum Field:
     PIVOT, ROOM, S1, S2, LOW, HIGH, WEIGHT, S3, S4, COUNT, SQUARES, PAIRS, FIELDS
@@ -124,21 +121,34 @@ cdef inline bint add_to_cells(double* cell, Form form, f64v x, mask keep, double
     return True
 
 
-cdef void add_any(double* cell, int64_t lanes, Form form, Summary* total, double x, double remainder,
+cdef inline void open_cell(double* cell, int64_t lanes, double x, double w) noexcept nogil:
+    """A cell's first value stands in for the summary, which among many groups is far from the cache."""
+    cell[0] = cell[<int>LOW * lanes] = cell[<int>HIGH * lanes] = x
+    cell[<int>ROOM * lanes] = w * (1 + <int>GROWTH)
+
+
+cdef inline Summary* begun(const Job* job, Summary* total) noexcept nogil:
+    if not job.is_begun[total - job.totals]:
+        job.is_begun[total - job.totals] = True
+        clear(total)
+    return total
+
+
+cdef void add_any(const Job* job, double* cell, Summary* total, double x, double remainder,
                   double w) noexcept nogil:
     """Adds any value with any positive weight, whether or not the cell has room."""
+    cdef int64_t lanes = job.lanes
+    cdef Form form = job.form
     cdef Summary one
     cdef bint tame = is_tame(x, 2.0 ** 128) and is_tame(w, 2.0 ** 64)
     if tame and cell[<int>ROOM * lanes] == 0 and remainder == 0:
-        # A cell's first value stands in for the summary, which among many groups is far from the cache.
-        cell[0] = cell[<int>LOW * lanes] = cell[<int>HIGH * lanes] = x
-        cell[<int>ROOM * lanes] = w * (1 + <int>GROWTH)
+        open_cell(cell, lanes, x, w)
     if tame and cell[<int>WEIGHT * lanes] + w <= cell[<int>ROOM * lanes]:
         add_to_cell(cell, lanes, form, x, remainder, w)
         return
     clear(&one)
     add_value(&one, x, w)
     one.m1 += remainder * one.weight
-    empty_cell(cell, lanes, form, total)
+    empty_cell(cell, lanes, form, begun(job, total))
     merge_into(total, &one)
     renew_cell(cell, lanes, form, total)

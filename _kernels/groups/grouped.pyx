@@ -1,7 +1,9 @@
 """The summary of each column within each group, in one pass over rows that come in any order."""
 
 from libc.math cimport INFINITY, NAN, fabs, isnan
-from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdlib cimport calloc, free
+from libc.string cimport memset
 
 from statkern._kernels.input.loader cimport (
     Block, Matrix, View, address, block_of, load_block, load_rows, load_series,
@@ -10,6 +12,7 @@ from statkern._kernels.labels.finder cimport Finder, Span, finder_of
 from statkern._kernels.moments.frame cimport Frame, Sums, centre_sums
 from statkern._kernels.moments.summarise cimport Options, summarise_values
 from statkern._kernels.moments.summary cimport Summary, add_value, clear, merge
+from statkern._kernels.runtime.memory cimport allocate_aligned, checked
 from statkern._kernels.runtime.pool cimport cancelled, ceil_div, parallel_for, thread_count
 from statkern._kernels.simd.pair cimport load_pair, pair_of, store_pair, stretched
 from statkern._kernels.simd.vector cimport (
@@ -21,7 +24,8 @@ from statkern._kernels.simd.vector cimport (
 cdef extern from * nogil:
     bint likely(bint condition)
 
-include "cells.pxi"
+cdef enum Form:
+    SECOND, FOURTH, WEIGHTED
 
 cdef enum:
     BLOCK_ROWS = 1024
@@ -32,6 +36,7 @@ cdef enum:
     AT_ONCE = 8
     NEAR_CELLS = 4096     # so many come soon enough without prefetching
     FOUND_AT_ONCE = 512
+    CLEARED_AT_ONCE = 1 << 18
     FINISHED_AT_ONCE = 2048
 
 # Each part of the rows has its own cells and summaries. Where there are too many groups for that, the
@@ -48,7 +53,8 @@ cdef struct Job:
     bint omit
     double* cells
     Summary* totals
-    int64_t* skipped  # by part and code: the rows whose first value is omitted; or NULL
+    uint8_t* is_begun  # for each of the totals. Among many groups most are never used, and never read
+    int64_t* skipped   # by part and code: the rows whose first value is omitted; or NULL
 
 # Where finished summaries go. With `rows` and `weights` by code, each group gets a last column of those.
 cdef struct Placing:
@@ -77,6 +83,7 @@ cdef struct Run:
     double* cells
     Summary* totals
 
+include "cells.pxi"
 include "runs.pxi"
 
 
@@ -151,6 +158,10 @@ cdef void add_rows(void* context, int64_t task, void* memory) noexcept nogil:
         job.spans[part].reached = row
 
 
+cdef inline int64_t position_of(const Placing* placing, int64_t code) noexcept nogil:
+    return placing.positions[code] if placing.positions else code
+
+
 cdef void finish_groups(void* context, int64_t task, void* _) noexcept nogil:
     cdef const Placing* placing = <Placing*>context
     cdef const Job* job = placing.job
@@ -159,17 +170,20 @@ cdef void finish_groups(void* context, int64_t task, void* _) noexcept nogil:
     cdef Summary* into
     cdef Summary total
     for code in range(task * placing.step, stop):
-        into = placing.into + max(placing.positions[min(code + 8, stop - 1)], 0) * width
+        into = placing.into + max(position_of(placing, min(code + 8, stop - 1)), 0) * width
         prefetch(into)
         prefetch(&into.m2)
         prefetch(&into.highest)
-        if placing.positions[code] < 0:
+        if position_of(placing, code) < 0:
             continue
-        into = placing.into + placing.positions[code] * width
+        into = placing.into + position_of(placing, code) * width
         for j in range(columns):
             for part in range(job.parts):
                 group = part * job.size + code
-                total = job.totals[group * columns + j]
+                if job.is_begun[group * columns + j]:
+                    total = job.totals[group * columns + j]
+                else:
+                    clear(&total)
                 empty_cell(cell_of(job, job.cells + group * job.group_step, j), job.lanes, job.form, &total)
                 if part:
                     merge_into(into + j, &total)
@@ -182,27 +196,58 @@ cdef void finish_groups(void* context, int64_t task, void* _) noexcept nogil:
             into.weight_unit = into.scale = 1
 
 
+cdef int place_groups(Placing placing) except -1:
+    placing.step = ceil_div(FINISHED_AT_ONCE, placing.job.values.columns * placing.job.parts)
+    with nogil:
+        parallel_for(finish_groups, &placing, ceil_div(placing.codes, placing.step), 0)
+    return 0
+
+
+cdef void clear_cells(void* context, int64_t task, void* _) noexcept nogil:
+    cdef const Job* job = <Job*>context
+    cdef int64_t first = task * CLEARED_AT_ONCE, left = job.parts * job.size * job.group_step - first
+    memset(job.cells + first, 0, min(left, CLEARED_AT_ONCE) * sizeof(double))
+
+
 cdef class GroupSums:
-    """Gathers rows into summaries of shape (parts, codes, columns): zeros at first, or earlier results."""
+    """Gathers rows into a summary for each part of the rows, code below `size`, and column."""
 
     cdef Job job
     cdef object owners
 
-    def __init__(self, View values not None, View weights, totals, skipped, allocate, bint omit, bint higher):
-        """`skipped` is None, or int64 of shape (parts, codes). `allocate(n)` gives n float64 zeros."""
+    def __init__(self, View values not None, View weights, int64_t parts, int64_t size, bint omit,
+                 bint higher):
         cdef Job* job = &self.job
-        job.values = &values.matrix
+        cdef int64_t groups = parts * size, columns = values.matrix.columns
+        self.owners, job.values = (values, weights), &values.matrix
         if weights is not None:
             job.weights = &weights.matrix
         job.form, job.omit = WEIGHTED if job.weights else FOURTH if higher else SECOND, omit
-        job.parts, job.size, job.totals = totals.shape[0], totals.shape[1], <Summary*>address(totals)
-        job.lanes = LANES if job.values.columns >= FEWEST_IN_LANES else 1
-        job.group_step = ceil_div(job.values.columns, job.lanes) * job.lanes * field_count(job.form)
-        job.panels = ceil_div(job.values.columns, PANEL)
-        cells = allocate(job.parts * job.size * job.group_step + 8)
-        job.cells = <double*>((<size_t>address(cells) + 63) // 64 * 64)
-        job.skipped = <int64_t*>address(skipped)
-        self.owners = (values, weights, totals, skipped, cells)
+        job.parts, job.size, job.panels = parts, size, ceil_div(columns, PANEL)
+        job.lanes = LANES if columns >= FEWEST_IN_LANES else 1
+        job.group_step = ceil_div(columns, job.lanes) * job.lanes * field_count(job.form)
+        job.cells = <double*>checked(allocate_aligned(groups * job.group_step * sizeof(double)))
+        job.totals = <Summary*>checked(allocate_aligned(groups * columns * sizeof(Summary)))
+        job.is_begun = <uint8_t*>checked(calloc(groups, columns))
+        if omit and not job.weights:
+            job.skipped = <int64_t*>checked(calloc(groups, sizeof(int64_t)))
+        with nogil:
+            parallel_for(clear_cells, job, ceil_div(groups * job.group_step, CLEARED_AT_ONCE), 0)
+
+    def __dealloc__(self):
+        free(self.job.cells)
+        free(self.job.totals)
+        free(self.job.is_begun)
+        free(self.job.skipped)
+
+    def resume(self, GroupSums earlier not None):
+        """Starts from sums with the same options and fewer codes."""
+        cdef const Job* old = &earlier.job
+        cdef int64_t group
+        place_groups(Placing(old, self.job.totals, NULL, NULL, NULL, old.size, 0))
+        memset(self.job.is_begun, 1, old.size * old.values.columns)
+        for group in range(old.parts * old.size if old.skipped else 0):
+            self.job.skipped[group % old.size] += old.skipped[group]
 
     def add(self, codes, int64_t first_row):
         """Takes in the rows from `first_row` on, whose int32 codes these are."""
@@ -234,15 +279,13 @@ cdef class GroupSums:
             for part in range(job.parts):
                 group = part * job.size + code
                 out[code] += job.cells[group * job.group_step + counted]
-                out[code] += job.totals[group * job.values.columns].count
+                if job.is_begun[group * job.values.columns]:
+                    out[code] += job.totals[group * job.values.columns].count
                 out[code] += job.skipped[group] if job.skipped else 0
         return rows
 
     def finish(self, into, positions, rows=None, weights=None):
         """Writes each code's summaries at its int64 position, unless that is -1. No two codes share one."""
-        cdef Placing placing = Placing(&self.job, <Summary*>address(into), <int64_t*>address(positions),
-                                       <double*>address(rows), <double*>address(weights), len(positions),
-                                       ceil_div(FINISHED_AT_ONCE, self.job.values.columns * self.job.parts))
-        with nogil:
-            parallel_for(finish_groups, &placing, ceil_div(placing.codes, placing.step), 0)
+        place_groups(Placing(&self.job, <Summary*>address(into), <int64_t*>address(positions),
+                             <double*>address(rows), <double*>address(weights), len(positions), 0))
         return into

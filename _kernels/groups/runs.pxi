@@ -17,7 +17,7 @@ cdef void add_slowly(const Job* job, const Run* run, int64_t row, int64_t first,
         if job.values.wide_integers and 2.0 ** 53 <= fabs(x) <= 2.0 ** 64:
             load_block(job.values, block_of(run.block.first_row + row, 1, run.block.first_column + j, 1), &x,
                        &remainder, 1, 1)
-        add_any(cell_of(job, run.cells + code * job.group_step, j), job.lanes, job.form,
+        add_any(job, cell_of(job, run.cells + code * job.group_step, j),
                 run.totals + code * job.values.columns + j, x, remainder, w)
 
 
@@ -52,6 +52,9 @@ cdef inline void add_series(const Job* job, const Run* run, Form form) noexcept 
             if w == 0 or (isnan(x[i]) and omit):
                 continue
             if cell[<int>WEIGHT] + w <= cell[<int>ROOM]:
+                add_to_cell(cell, 1, form, x[i], -0.0, w)
+            elif cell[<int>ROOM] == 0:
+                open_cell(cell, 1, x[i], w)
                 add_to_cell(cell, 1, form, x[i], -0.0, w)
             else:
                 add_slowly(job, run, run.picked[i], j, j + 1)
@@ -150,7 +153,7 @@ cdef void add_block(const Job* job, const Run* run) noexcept nogil:
             add_slowly(job, run, run.picked[i], 0, run.block.columns)
     elif job.values.columns == 1 and is_one_group(run.codes, run.block.rows):
         summarise_values(run.x, run.weights, run.count, Options(job.omit, job.form != SECOND),
-                         run.totals + run.codes[0])
+                         begun(job, run.totals + run.codes[0]))
     elif job.form == SECOND:
         add_in_form(job, run, SECOND)
     elif job.form == FOURTH:

@@ -3,6 +3,7 @@
 cdef enum:
     FEWEST_DEALT = 24
     FEWEST_SHARED = 1 << 14
+    MOST_FETCHED = 1 << 12
     MOST_BITS = 11
     FIELDS = 3
     PILES_A_TASK = 16
@@ -49,8 +50,8 @@ cdef inline bint goes_on(const Job* job, uint64_t key) noexcept nogil:
     return job.offsets != NULL and key & 8
 
 
-cdef void sort_few(const Job* job, Entry* entries, int64_t count, int64_t depth) noexcept nogil:
-    cdef int64_t i, place, first = 0
+cdef void sort_few(Entry* entries, int64_t count) noexcept nogil:
+    cdef int64_t i, place
     cdef Entry entry
     for i in range(1, count):
         entry, place = entries[i], i
@@ -58,11 +59,31 @@ cdef void sort_few(const Job* job, Entry* entries, int64_t count, int64_t depth)
             entries[place] = entries[place - 1]
             place -= 1
         entries[place] = entry
-    for i in range(1, count + 1 if job.offsets else 0):
-        if i == count or entries[i].key != entries[first].key:
-            if i - first > 1:
-                sort_entries(job, entries + first, i - first, depth)
-            first = i
+
+
+cdef int64_t break_most_ties(const Job* job, Entry** first, int64_t count, int64_t depth) noexcept nogil:
+    """Sorts the keys and then each run of equal ones, whose texts are fetched together. As `sort_most`."""
+    cdef Job keys_alone = Job(NULL, NULL, job.entries, job.count)
+    cdef Entry* entries = first[0]
+    cdef int64_t i, start = 0, longest = 0
+    cdef bint is_tied
+    sort_entries(&keys_alone, entries, count, 0)
+    for i in range(count):
+        is_tied = (entries[i].key == entries[i - 1 if i else 1].key) | (
+            entries[i].key == entries[i + 1 if i + 1 < count else i - 1].key)
+        prefetch(job.offsets + entries[i].index * is_tied)
+    for i in range(1, count):
+        is_tied = entries[i].key == entries[i - 1].key
+        prefetch(job.characters + job.offsets[entries[i].index * is_tied] + depth + 7)
+        prefetch(job.characters + job.offsets[entries[i - 1].index * is_tied] + depth + 7)
+    for i in range(1, count + 1):
+        if i == count or entries[i].key != entries[start].key:
+            if 2 * (i - start) > count:
+                first[0], longest = entries + start, i - start
+            elif i - start > 1:
+                sort_entries(job, entries + start, i - start, depth)
+            start = i
+    return longest
 
 
 cdef Digit digit_of(uint64_t differences, int most_bits) noexcept nogil:
@@ -111,7 +132,11 @@ cdef void sort_piles(void* context, int64_t task, void* _) noexcept nogil:
     cdef int64_t pile, size
     for pile in range(task * PILES_A_TASK, min((task + 1) * PILES_A_TASK, piles.count)):
         size = piles.starts[pile + 1] - piles.starts[pile]
-        if 1 < size <= piles.most:
+        if size > piles.most:
+            continue
+        if size < FEWEST_DEALT and not piles.job.offsets:
+            sort_few(piles.entries + piles.starts[pile], size)
+        else:
             sort_entries(piles.job, piles.entries + piles.starts[pile], size, piles.depth)
 
 
@@ -121,11 +146,17 @@ cdef int64_t sort_most(const Job* job, Entry** entries, int64_t count, int64_t d
     cdef int64_t starts[(1 << MOST_BITS) + 1]
     cdef Digit digit = digit_of(differences, min(65 - leading_zeros(count), <int>MOST_BITS))
     cdef Piles piles = Piles(job, entries[0], &starts[0], 1 << digit.bits, depth, count // 2)
-    cdef int64_t i
+    cdef int64_t largest = 0, i
     deal(digit, entries[0], entries[0] + job.count, count, starts)
     if count >= FEWEST_SHARED:
         nested_for(sort_piles, &piles, ceil_div(piles.count, PILES_A_TASK), 0)
     else:
+        for i in range(piles.count):
+            largest = max(largest, starts[i + 1] - starts[i])
+        # One insertion sort serves all the piles, if none is large.
+        if largest < FEWEST_DEALT and not job.offsets:
+            sort_few(entries[0], count)
+            return 0
         for i in range(ceil_div(piles.count, PILES_A_TASK)):
             sort_piles(&piles, i, NULL)
     for i in range(piles.count):
@@ -148,8 +179,10 @@ cdef void sort_entries(const Job* job, Entry* entries, int64_t count, int64_t de
                 return
             depth += 7
             read_keys(job, entries, count, depth)
+        elif job.offsets and count <= MOST_FETCHED:
+            count = break_most_ties(job, &entries, count, depth)
         elif count < FEWEST_DEALT:
-            sort_few(job, entries, count, depth)
+            sort_few(entries, count)
             return
         else:
             count = sort_most(job, &entries, count, depth, differences)

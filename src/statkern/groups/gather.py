@@ -3,7 +3,6 @@
 from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
 from statkern._kernels.groups.grouped import GroupSums
 from statkern.input import Floats, View
@@ -48,7 +47,6 @@ class Gathered:
         self._values, self._weights, self._omit, self._higher = values, weights, omit, higher
         self._kernel: GroupSums | None = None
         self._parts = self._size = 0
-        self._skipped: NDArray[np.int64] | None = None
         tally = Tally(encoder.rows, weights) if omit and weights is not None else None
         if encoder.rows <= _SHORTEST_PART and tally is None:
             codes = encoding.all_codes()
@@ -83,17 +81,11 @@ class Gathered:
             return self._kernel
         size += size // (8 if self._kernel is None else 2) * more_may_come
         parts = _part_count(size, self._encoder.rows, columns)
-        totals = np.zeros((parts, size, columns, len(FIELDS)))
-        skipped = np.zeros((parts, size), np.int64) if self._omit and self._weights is None else None
+        kernel = GroupSums(self._values, self._weights, parts, size, self._omit, self._higher)
         if self._kernel is not None:
-            self._kernel.finish(totals, np.arange(self._size))
-            if skipped is not None and self._skipped is not None:
-                skipped[0, : self._size] = self._skipped.sum(0)
-        self._parts, self._size, self._skipped = parts, size, skipped
-        self._kernel = GroupSums(
-            self._values, self._weights, totals, skipped, np.zeros, self._omit, self._higher
-        )
-        return self._kernel
+            kernel.resume(self._kernel)
+        self._kernel, self._parts, self._size = kernel, parts, size
+        return kernel
 
     def _add_known(self, first: int, stop: int) -> Runs | None:
         if self._encoder.size > _MOST_KNOWN:

@@ -1,5 +1,3 @@
-from collections.abc import Callable
-
 import numpy as np
 from numpy.typing import NDArray
 from typing_extensions import disjoint_base
@@ -10,15 +8,9 @@ from statkern._kernels.labels.numbering import Encoder
 @disjoint_base
 class GroupSums:
     def __init__(
-        self,
-        values: View,
-        weights: View | None,
-        totals: NDArray[np.float64],
-        skipped: NDArray[np.int64] | None,
-        allocate: Callable[[int], NDArray[np.float64]],
-        omit: bool,
-        higher: bool,
+        self, values: View, weights: View | None, parts: int, size: int, omit: bool, higher: bool
     ) -> None: ...
+    def resume(self, earlier: GroupSums) -> None: ...
     def add(self, codes: NDArray[np.int32], first_row: int) -> None: ...
     def add_known(self, encoder: Encoder, spans: NDArray[np.int64]) -> None: ...
     def counts(self, rows: NDArray[np.float64]) -> NDArray[np.float64]: ...
