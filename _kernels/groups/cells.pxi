@@ -69,14 +69,18 @@ cdef void renew_cell(double* cell, int64_t lanes, Form form, const Summary* tota
     # Beside values that need a scale, tame ones have no digits to lose.
     cell[0] = total.pivot if total.scale == 1 and fabs(total.pivot) < INFINITY else 0
     cdef double growth = min(LONGEST_SUM / total.count, <double>GROWTH)
-    cell[<int>ROOM * lanes] = total.weight * total.weight_unit * growth
+    cdef double room = total.weight * total.weight_unit * growth
+    cell[<int>ROOM * lanes] = room if form == WEIGHTED else floor(room)
     cell[<int>LOW * lanes], cell[<int>HIGH * lanes] = INFINITY, -INFINITY
 
 
-cdef inline void add_to_cell(double* cell, int64_t lanes, Form form, double x, double remainder,
-                             double w) noexcept nogil:
-    """Adds the value x + remainder, for which there is room. A remainder of -0.0 costs nothing."""
-    cdef double d = (x - cell[0]) + remainder, term = w * d
+cdef inline bint has_room(const double* cell) noexcept nogil:
+    """For a row without a weight. Numbers that are not negative compare as their bits do."""
+    return (<const int64_t*>cell)[<int>WEIGHT] < (<const int64_t*>cell)[<int>ROOM]
+
+
+cdef inline void add_powers(double* cell, int64_t lanes, Form form, double d, double w) noexcept nogil:
+    cdef double term = w * d
     if form == WEIGHTED:
         cell[<int>COUNT * lanes] += 1
         cell[<int>SQUARES * lanes] += w * w
@@ -84,15 +88,23 @@ cdef inline void add_to_cell(double* cell, int64_t lanes, Form form, double x, d
     cell[<int>WEIGHT * lanes] += w
     if lanes == 1:
         store_pair(cell + <int>S1, load_pair(cell + <int>S1) + pair_of(term, term * d))
-        store_pair(cell + <int>LOW, stretched(load_pair(cell + <int>LOW), x))
     else:
         cell[<int>S1 * lanes] += term
         cell[<int>S2 * lanes] += term * d
-        cell[<int>LOW * lanes] = min(cell[<int>LOW * lanes], x)
-        cell[<int>HIGH * lanes] = max(cell[<int>HIGH * lanes], x)
     if form != SECOND:
         cell[<int>S3 * lanes] += term * d * d
         cell[<int>S4 * lanes] += term * d * (d * d)
+
+
+cdef inline void add_to_cell(double* cell, int64_t lanes, Form form, double x, double remainder,
+                             double w) noexcept nogil:
+    """Adds the value x + remainder, for which there is room. A remainder of -0.0 costs nothing."""
+    add_powers(cell, lanes, form, (x - cell[0]) + remainder, w)
+    if lanes == 1:
+        store_pair(cell + <int>LOW, stretched(load_pair(cell + <int>LOW), x))
+    else:
+        cell[<int>LOW * lanes] = min(cell[<int>LOW * lanes], x)
+        cell[<int>HIGH * lanes] = max(cell[<int>HIGH * lanes], x)
 
 
 cdef inline void add_to_field(double* cell, Field field, f64v addend) noexcept nogil:

@@ -1,6 +1,6 @@
 """The summary of each column within each group, in one pass over rows that come in any order."""
 
-from libc.math cimport INFINITY, NAN, fabs, isnan
+from libc.math cimport INFINITY, NAN, fabs, floor, isnan
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free
 from libc.string cimport memset
@@ -82,6 +82,7 @@ cdef struct Run:
     int64_t count, step
     double* cells
     Summary* totals
+    int64_t* skipped
 
 include "cells.pxi"
 include "runs.pxi"
@@ -94,25 +95,6 @@ cdef int64_t pick_share(const int32_t* codes, int64_t rows, int64_t share, int64
         picked[count] = row
         count += <uint64_t>(<uint32_t>(codes[row] >> 5) * 2654435769U) * shares >> 32 == <uint64_t>share
     return count
-
-
-cdef void count_skipped(const Run* run, int64_t* skipped) noexcept nogil:
-    cdef int64_t first = 0, i
-    cdef uint64_t missing
-    if run.step != 1 or run.count != run.block.rows:
-        for i in range(run.count):
-            if isnan(run.x[run.picked[i] * run.step]):
-                skipped[run.codes[run.picked[i]]] += 1
-        return
-    while first < run.count:
-        missing, i = 0, 0
-        while i < min(run.count - first, 64):
-            missing |= <uint64_t>bits(is_nan(load_first(run.x + first + i, run.count - first - i))) << i
-            i += LANES
-        while missing:
-            skipped[run.codes[first + lowest_bit(missing)]] += 1
-            missing &= missing - 1
-        first += 64
 
 
 cdef void add_rows(void* context, int64_t task, void* memory) noexcept nogil:
@@ -131,6 +113,7 @@ cdef void add_rows(void* context, int64_t task, void* memory) noexcept nogil:
     run.cells = cell_of(job, job.cells + part * job.size * job.group_step, column)
     run.totals = job.totals + part * job.size * job.values.columns + column
     run.picked = scratch.picked
+    run.skipped = job.skipped + part * job.size if job.skipped and column == 0 else NULL
     for i in range(BLOCK_ROWS):
         scratch.picked[i] = i
     while row < stop and (blocks % 16 or not cancelled()):
@@ -150,8 +133,6 @@ cdef void add_rows(void* context, int64_t task, void* memory) noexcept nogil:
         if job.weights:
             run.weights = load_series(job.weights, 0, run.block.first_row, run.block.rows, scratch.weights)
         add_block(job, &run)
-        if job.skipped and column == 0:
-            count_skipped(&run, job.skipped + part * job.size)
         row += run.block.rows
         blocks += 1
     if job.finder and share == 0:

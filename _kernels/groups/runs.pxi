@@ -60,16 +60,26 @@ cdef inline void add_series(const Job* job, const Run* run, Form form) noexcept 
                 add_slowly(job, run, run.picked[i], j, j + 1)
 
 
-cdef inline bint add_if_room(double* cell, double x, Form form, bint omit) noexcept nogil:
-    if omit and isnan(x):
-        return True
-    if likely(cell[<int>WEIGHT] + 1 <= cell[<int>ROOM]):
-        add_to_cell(cell, 1, form, x, -0.0, 1)
-        return True
-    return False
+cdef void add_unusual(const Job* job, const Run* run, double* cell, int64_t row) noexcept nogil:
+    cdef double x = run.x[row]
+    if job.omit and isnan(x):
+        run.skipped[run.codes[row]] += 1
+    elif is_tame(x, 2.0 ** 128) and has_room(cell):
+        add_to_cell(cell, 1, job.form, x, -0.0, 1)
+    else:
+        add_slowly(job, run, row, 0, 1)
 
 
-cdef inline void add_plain_rows(const Job* job, const Run* run, Form form, bint omit) noexcept nogil:
+cdef inline void add_plain_row(const Job* job, const Run* run, double* cell, double x, int64_t row,
+                               Form form) noexcept nogil:
+    """A value within the cell's range is not missing, needs no scale, and leaves the range as it is."""
+    if likely(cell[<int>LOW] <= x and x <= cell[<int>HIGH] and has_room(cell)):
+        add_powers(cell, 1, form, x - cell[0], 1)
+    else:
+        add_unusual(job, run, cell, row)
+
+
+cdef inline void add_plain_rows(const Job* job, const Run* run, Form form) noexcept nogil:
     """Every row of a single column, without weights. Later rows are fetched meanwhile."""
     cdef const double* x = run.x
     cdef const int32_t* codes = run.codes
@@ -84,12 +94,10 @@ cdef inline void add_plain_rows(const Job* job, const Run* run, Form form, bint 
         for k in range(AT_ONCE):
             places[k] = cells + codes[i + k] * field_count(form)
         for k in range(AT_ONCE):
-            if not add_if_room(places[k], x[i + k], form, omit):
-                add_slowly(job, run, i + k, 0, 1)
+            add_plain_row(job, run, places[k], x[i + k], i + k, form)
         i += AT_ONCE
     for k in range(i, count):
-        if not add_if_room(cells + codes[k] * field_count(form), x[k], form, omit):
-            add_slowly(job, run, k, 0, 1)
+        add_unusual(job, run, cells + codes[k] * field_count(form), k)
 
 
 cdef inline void add_vectors(const Job* job, const Run* shared, Form form) noexcept nogil:
@@ -112,12 +120,7 @@ cdef inline void add_vectors(const Job* job, const Run* shared, Form form) noexc
 
 
 cdef inline void add_in_form(const Job* job, const Run* run, Form form) noexcept nogil:
-    if form != WEIGHTED and job.values.columns == 1 and job.shares == 1 and job.size <= NEAR_CELLS:
-        if job.omit:
-            add_plain_rows(job, run, form, True)
-        else:
-            add_plain_rows(job, run, form, False)
-    elif job.lanes == 1:
+    if job.lanes == 1:
         add_series(job, run, form)
     else:
         add_vectors(job, run, form)
@@ -146,12 +149,41 @@ cdef inline bint is_one_group(const int32_t* codes, int64_t count) noexcept nogi
     return differences == 0
 
 
+cdef void count_skipped(const Run* run) noexcept nogil:
+    cdef int64_t first = 0, i
+    cdef uint64_t missing
+    if run.step != 1 or run.count != run.block.rows:
+        for i in range(run.count):
+            if isnan(run.x[run.picked[i] * run.step]):
+                run.skipped[run.codes[run.picked[i]]] += 1
+        return
+    while first < run.count:
+        missing, i = 0, 0
+        while i < min(run.count - first, 64):
+            missing |= <uint64_t>bits(is_nan(load_first(run.x + first + i, run.count - first - i))) << i
+            i += LANES
+        while missing:
+            run.skipped[run.codes[first + lowest_bit(missing)]] += 1
+            missing &= missing - 1
+        first += 64
+
+
 cdef void add_block(const Job* job, const Run* run) noexcept nogil:
     cdef int64_t i
+    cdef bint is_single = job.values.columns == 1 and is_one_group(run.codes, run.block.rows)
+    if job.values.columns == 1 and job.shares == 1 and job.size <= NEAR_CELLS and not (
+            is_single or job.weights or (job.values.wide_integers and not block_is_tame(job, run))):
+        if job.form == SECOND:
+            add_plain_rows(job, run, SECOND)
+        else:
+            add_plain_rows(job, run, FOURTH)
+        return
+    if run.skipped:
+        count_skipped(run)
     if not block_is_tame(job, run):
         for i in range(run.count):
             add_slowly(job, run, run.picked[i], 0, run.block.columns)
-    elif job.values.columns == 1 and is_one_group(run.codes, run.block.rows):
+    elif is_single:
         summarise_values(run.x, run.weights, run.count, Options(job.omit, job.form != SECOND),
                          begun(job, run.totals + run.codes[0]))
     elif job.form == SECOND:

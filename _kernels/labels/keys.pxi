@@ -2,7 +2,7 @@
 # not hold: 0.0 and -0.0, or one word in two dictionaries, are joined later, among the distinct values alone.
 
 cdef enum Form:
-    SIGNED, UNSIGNED, BITS, FIXED_TEXT, OFFSET_TEXT, VIEW_TEXT, PAIR
+    SIGNED, UNSIGNED, BITS, FIXED_TEXT, OFFSET_TEXT, VIEW_TEXT, PAIR, BINS
 
 ctypedef fused integer:
     int8_t
@@ -20,6 +20,7 @@ ctypedef fused offset:
 cdef struct Storage:
     Form form
     int64_t width, stride  # in bytes; for OFFSET_TEXT, of an offset
+    const Matrix* numbers  # for BINS, whose keys are their float64 bits but for the last `width`
 
 # Arrow's string view. Up to 12 bytes lie in it, from `prefix` on.
 cdef struct TextView:
@@ -46,7 +47,16 @@ cdef const uint64_t* number_keys(Storage storage, const Piece* piece, int64_t fi
     cdef const char* cell = piece.data + first * storage.stride
     cdef int64_t i, added = piece.extra_size
     cdef int64_t kind = -storage.width if storage.form == SIGNED else storage.width
-    if storage.form == BITS:
+    cdef const double* values
+    cdef double value
+    if storage.form == BINS:
+        values = load_series(storage.numbers, 0, first, count, <double*>keys)
+        for i in range(count):
+            # Adding 0 turns -0.0 into 0.0.
+            value = values[i] + 0.0
+            memcpy(keys + i, &value, 8)
+            keys[i] = <int64_t>keys[i] >> storage.width
+    elif storage.form == BITS:
         for i in range(count):
             keys[i] = bit_at(piece.data, first + i)
     elif storage.width == 8:

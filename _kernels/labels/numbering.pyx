@@ -17,7 +17,7 @@ from libc.stdint cimport (
 from libc.stdlib cimport calloc, free
 from libc.string cimport memcpy, memset
 
-from statkern._kernels.input.loader cimport address
+from statkern._kernels.input.loader cimport Matrix, View, address, load_series
 from statkern._kernels.input.pieces cimport WORD_ROWS, Piece, bit_at, null_bits, piece_at
 from statkern._kernels.labels.finder cimport Finder
 from statkern._kernels.runtime.memory cimport allocate_aligned
@@ -42,6 +42,8 @@ include "blocks.pxi"
 cdef enum:
     TASK_BLOCKS = 32
     WAVE_BLOCKS = 1024
+
+cdef tuple FORMS = ("signed", "unsigned", "bits", "fixed text", "offset text", "view text", "pair", "bins")
 
 cdef struct Wave:
     Coder* coder
@@ -131,7 +133,7 @@ cdef class Encoder:
 
     cdef int start_column(self, str form, int64_t width, int64_t stride, int64_t most_reserved,
                           owners) except -1:
-        cdef int number = ("signed", "unsigned", "bits", "fixed text", "offset text", "view text").index(form)
+        cdef int number = FORMS.index(form)
         self.coder.storage.width, self.coder.storage.stride = width, stride
         self.start(<Form>number, self.coder.pieces[self.coder.piece_count].first_row, owners)
         if most_reserved and self.rows:
@@ -153,6 +155,15 @@ cdef class Encoder:
         self.whole[1].first_row = len(array)
         self.coder.pieces, self.coder.piece_count = self.whole, 1
         self.start_column(form, array.itemsize, array.strides[0], most_reserved, (array, valid))
+        return self
+
+    @staticmethod
+    def of_bins(View view not None, int dropped_bits, int64_t most_reserved=0):
+        """A column of numbers. Each label is the int64 that is left of a float64 without its last bits."""
+        cdef Encoder self = Encoder.__new__(Encoder)
+        self.whole[0].data, self.whole[1].first_row = <char*>&view.matrix, view.matrix.rows
+        self.coder.pieces, self.coder.piece_count, self.coder.storage.numbers = self.whole, 1, &view.matrix
+        self.start_column("bins", dropped_bits, 0, most_reserved, view)
         return self
 
     @staticmethod

@@ -5,6 +5,8 @@ import numpy as np
 from numpy.typing import NDArray
 from typing_extensions import disjoint_base
 
+from statkern._kernels.input.loader import View
+
 _Form: TypeAlias = Literal["signed", "unsigned", "bits", "fixed text", "offset text", "view text"]
 
 @disjoint_base
@@ -22,6 +24,8 @@ class Encoder:
     def of_array(
         array: NDArray[Any], valid: NDArray[np.uint8] | None, form: _Form, most_reserved: int = 0
     ) -> Encoder: ...
+    @staticmethod
+    def of_bins(view: View, dropped_bits: int, most_reserved: int = 0) -> Encoder: ...
     @staticmethod
     def of_pair(left: Encoder, right: Encoder, most_reserved: int = 0) -> Encoder: ...
     @property
