@@ -24,7 +24,6 @@ class Case(NamedTuple):
         Callable  # accumulator -> a tuple of its results, in an order that the order of rows does not change
     )
     refused: tuple  # arguments that update refuses, once it has seen a drawn batch
-    weighted: bool = True  # update takes weights=
     pushes: bool = True  # push takes one row of each argument
     counts_rows: bool = True  # count is of all rows, not of the values present in each column
 
@@ -81,13 +80,12 @@ CASES = {
         lambda: stk.Profile(target="0", by="1"),
         lambda rng, rows: (np.c_[rng.integers(3, size=(rows, 2)), rng.standard_normal(rows)],),
         lambda profile: (
-            *(profile.summary()[name] for name in ("count", "std", "entropy")),
+            *(profile.summary()[name] for name in ("missing", "std", "entropy")),
             profile.corr()["2"],
             profile.mutual_information()["information"],
             profile.groups.var(),
         ),
         refused=(np.ones((2, 4)),),
-        weighted=False,
         pushes=False,
     ),
     "Contingency": Case(
@@ -177,7 +175,7 @@ def as_dask_frame(data, path):
     "hold", [as_batches, as_parallel_streams, as_memory_maps, as_dask_arrays, as_dask_frame]
 )
 def test_rows_in_parts_equal_rows_at_hand(case, data, hold, tmp_path):
-    events, weights = [], {"weights": np.arange(ROWS) % 3} if case.weighted else {}
+    events, weights = [], {"weights": np.arange(ROWS) % 3}
     in_parts = case.make().update(*data).update(*hold(data, tmp_path), **weights, progress=events.append)
     assert_agree(results(case, in_parts), results(case, case.make().update(*data).update(*data, **weights)))
     assert [event.done for event in events] == list(range(len(events))) != []
@@ -205,8 +203,6 @@ def test_pushed_equals_batch(case, data):
 
 
 def test_a_weight_repeats_a_row(case, data):
-    if not case.weighted:
-        pytest.skip("takes no weights")
     weights = np.random.default_rng(1).integers(4, size=ROWS)
     weighted = case.make().update(*data, weights=weights)
     repeated = case.make().update(*(np.repeat(part, weights, axis=0) for part in data))
@@ -241,9 +237,8 @@ def test_a_call_that_raises_changes_nothing(case, data):
     accumulator = case.make().update(*data)
     before = results(case, accumulator)
     calls = [lambda: accumulator.update(*case.refused), lambda: accumulator.merge("text")]
-    if case.weighted:
-        calls.append(lambda: accumulator.update(*data, weights=np.r_[np.ones(ROWS - 1), -1]))
-        calls.append(lambda: accumulator.update(*data, weights=np.ones(ROWS - 1)))
+    calls.append(lambda: accumulator.update(*data, weights=np.r_[np.ones(ROWS - 1), -1]))
+    calls.append(lambda: accumulator.update(*data, weights=np.ones(ROWS - 1)))
     for call in calls:
         with pytest.raises((TypeError, ValueError)):
             call()

@@ -72,6 +72,8 @@ cdef void renew_cell(double* cell, int64_t lanes, Form form, const Summary* tota
     cdef double room = total.weight * total.weight_unit * growth
     cell[<int>ROOM * lanes] = room if form == WEIGHTED else floor(room)
     cell[<int>LOW * lanes], cell[<int>HIGH * lanes] = INFINITY, -INFINITY
+    if total.scale == 1 and total.highest - total.lowest < INFINITY:
+        cell[<int>LOW * lanes], cell[<int>HIGH * lanes] = total.lowest, total.highest
 
 
 cdef inline bint has_room(const double* cell) noexcept nogil:

@@ -13,8 +13,9 @@ from statkern._kernels.moments.frame cimport Frame, Sums, centre_sums
 from statkern._kernels.moments.summarise cimport Options, summarise_values
 from statkern._kernels.moments.summary cimport Summary, add_value, clear, merge
 from statkern._kernels.runtime.memory cimport allocate_aligned, checked
-from statkern._kernels.runtime.pool cimport cancelled, ceil_div, parallel_for, thread_count
+from statkern._kernels.runtime.pool cimport cancelled, ceil_div, parallel_for, round_up, thread_count
 from statkern._kernels.simd.pair cimport load_pair, pair_of, store_pair, stretched
+from statkern._kernels.simd.shuffle cimport transpose
 from statkern._kernels.simd.vector cimport (
     LANES, absolute, any_lane, bits, f64v, first_lanes, from_bits, is_nan, less, less_equal, load, load_first,
     lowest_bit, mask, maximum, minimum, prefetch, select, splat, store, to_bits,
@@ -67,6 +68,7 @@ cdef struct Placing:
 
 cdef struct Scratch:
     double values[BLOCK_VALUES]
+    double columns[BLOCK_VALUES]
     double weights[BLOCK_ROWS]
     int32_t codes[FOUND_AT_ONCE]
     uint16_t picked[BLOCK_ROWS + 1]
@@ -80,6 +82,7 @@ cdef struct Run:
     const int64_t* source   # as a Finder gives it
     const uint16_t* picked  # the rows of this share
     int64_t count, step
+    bint is_padded  # with zeros, up to the step
     double* cells
     Summary* totals
     int64_t* skipped
@@ -97,6 +100,28 @@ cdef int64_t pick_share(const int32_t* codes, int64_t rows, int64_t share, int64
     return count
 
 
+cdef int64_t turn_columns(const Matrix* matrix, Block block, Scratch* scratch) noexcept nogil:
+    """Reads each column in one run, and lays the block out as rows of whole vectors. Returns their step."""
+    cdef int64_t step = round_up(block.columns, LANES), first = 0, width, row, k
+    cdef const double* columns[LANES]
+    cdef f64v tile[LANES]
+    while first < block.columns:
+        width = min(block.columns - first, <int64_t>LANES)
+        for k in range(width):
+            columns[k] = load_series(matrix, block.first_column + first + k, block.first_row, block.rows,
+                                     scratch.columns + k * block.rows)
+        row = 0
+        while row < block.rows:
+            for k in range(LANES):
+                tile[k] = load_first(columns[k] + row, block.rows - row) if k < width else splat(0)
+            transpose(tile)
+            for k in range(LANES):
+                store(scratch.values + (row + k) * step + first, tile[k])
+            row += LANES
+        first += LANES
+    return step
+
+
 cdef void add_rows(void* context, int64_t task, void* memory) noexcept nogil:
     cdef const Job* job = <Job*>context
     cdef Scratch* scratch = <Scratch*>memory
@@ -105,8 +130,10 @@ cdef void add_rows(void* context, int64_t task, void* memory) noexcept nogil:
     cdef int64_t width = min(job.values.columns - column, PANEL)
     cdef int64_t row = job.first_row + job.rows * part // job.parts
     cdef int64_t stop = job.first_row + job.rows * (part + 1) // job.parts
-    cdef int64_t height = min(<int64_t>BLOCK_VALUES // width, BLOCK_ROWS), blocks = 0
+    cdef int64_t height = min(<int64_t>BLOCK_VALUES // round_up(width, job.lanes), BLOCK_ROWS) // 8 * 8
+    cdef int64_t blocks = 0
     cdef Run run
+    run.is_padded = job.lanes > 1 and job.values.by_columns
     if job.finder:
         row, stop, height = job.spans[part].first, job.spans[part].stop, min(height, FOUND_AT_ONCE)
     run.weights = NULL
@@ -128,6 +155,8 @@ cdef void add_rows(void* context, int64_t task, void* memory) noexcept nogil:
         if job.values.columns == 1:
             run.x = load_series(job.values, 0, run.block.first_row, run.block.rows, scratch.values)
             run.step = 1
+        elif job.lanes > 1 and job.values.by_columns:
+            run.x, run.step = scratch.values, turn_columns(job.values, run.block, scratch)
         else:
             run.x = load_rows(job.values, run.block, scratch.values, &run.step)
         if job.weights:

@@ -131,7 +131,7 @@ cdef bint block_is_tame(const Job* job, const Run* run) noexcept nogil:
     cdef int64_t row
     if run.weights and not all_tame(run.weights, run.block.rows, 2.0 ** 64, 2.0 ** -64):
         return False
-    if run.step == run.block.columns:
+    if run.step == run.block.columns or run.is_padded:
         return all_tame(run.x, run.block.rows * run.step, limit, 2.0 ** -128)
     for row in range(run.block.rows):
         if not all_tame(run.x + row * run.step, run.block.columns, limit, 2.0 ** -128):

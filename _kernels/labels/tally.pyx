@@ -166,3 +166,20 @@ def add_states(states, positions, rows, weights):
             out[2 * places[i]] += counted[i]
             out[2 * places[i] + 1] += weighed[i]
     return missing
+
+
+cdef void replace_part(void* context, int64_t part, void* _) noexcept nogil:
+    cdef const Job* job = <Job*>context
+    cdef int32_t* codes = <int32_t*>job.codes + part * job.part_rows
+    cdef const int32_t* table = <int32_t*>job.tables
+    cdef int64_t i
+    for i in range(min(job.part_rows, job.rows - part * job.part_rows)):
+        codes[i] = table[codes[i]]
+
+
+def replace_codes(codes, table):
+    """Puts an entry of the table in place of each code. Both are int32."""
+    cdef Job job = Job(<int32_t*>address(codes), NULL, 0, len(codes), 64 * BLOCK, 0, 0, address(table), NULL, 1,
+                       NULL, NULL)
+    with nogil:
+        parallel_for(replace_part, &job, ceil_div(job.rows, job.part_rows), 0)

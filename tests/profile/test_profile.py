@@ -213,3 +213,58 @@ def test_results_are_plain_columns_and_labels_stay_text(profile):
     assert not any(tag in marked._repr_html_() for tag in ("<b>", "<i>", "<u>"))
     assert marked.corr().row("<i>")["column"] == -1
     assert repr(stk.Profile("a", "b")) == "Profile: 0 rows"
+
+
+def mixed_table(rows):
+    rng = np.random.default_rng(0)
+    x, kinds = rng.lognormal(size=rows), rng.integers(5, size=rows)
+    return pa.table(
+        {
+            "x": pa.array(x, mask=rng.random(rows) < 0.1),
+            "kind": pa.array(np.array(list("abcde"))[kinds], mask=rng.random(rows) < 0.1),
+            "day": rng.integers(400, size=rows).astype("M8[D]"),
+            "y": (x + kinds > 3).astype(np.int8),
+        }
+    )
+
+
+@pytest.mark.parametrize("hold", [pa.table, pl.from_arrow, pa.Table.to_pandas])
+@pytest.mark.parametrize("max_labels", [50, 10_000])
+def test_whole_weights_repeat_rows(hold, max_labels):
+    table, weights = mixed_table(3000), np.random.default_rng(1).integers(4, size=3000)
+    weighted, repeated = (stk.Profile("y", "kind", max_labels=max_labels) for _ in range(2))
+    weighted.update(hold(table[:1000]), weights[:1000]).update(hold(table[1000:]), weights[1000:])
+    weighted.update(hold(table[:9]), np.zeros(9))
+    weighted = pickle.loads(pickle.dumps(weighted))
+    repeated.update(hold(table.take(np.arange(3000).repeat(weights))))
+    assert (weighted.count, weighted.weight_sum) == (np.count_nonzero(weights), weights.sum())
+    ours, theirs = weighted.summary(), repeated.summary()
+    assert ours["missing"].tolist() == [column.filter(weights > 0).null_count for column in table.columns]
+    assert (ours["distinct"], ours["note"]) == (theirs["distinct"], theirs["note"])
+    for name in ("mean", "std", "min", "max", "skew", "kurtosis", "entropy"):
+        np.testing.assert_allclose(ours[name], theirs[name], rtol=1e-11)
+    for read in (
+        lambda profile: profile.corr()["x"],
+        lambda profile: profile.mutual_information()["information"],
+        lambda profile: profile.groups.var(),
+    ):
+        np.testing.assert_allclose(read(weighted), read(repeated), rtol=1e-10)
+
+
+@pytest.mark.parametrize("scale", [0.37, 1e15])
+def test_weights_that_cannot_be_shuffled_get_the_first_term_of_chance(scale):
+    table, weights = mixed_table(3000), np.random.default_rng(1).integers(4, size=3000) * scale
+    profile = pickle.loads(pickle.dumps(stk.Profile("y").update(table, weights)))
+    found = profile.mutual_information().row("kind")
+    expected = stk.mutual_information(
+        table["kind"], table["y"], "miller-madow", weights=weights, nan_policy="omit"
+    )
+    assert (found["information"], found["note"]) == (pytest.approx(expected, rel=1e-12), "Miller-Madow")
+
+
+def test_weights_need_a_finite_sum():
+    profile = stk.Profile().update({"x": [1.0]}, [1e308])
+    for weights in ([1e308, 0], [1e308, 1e308]):
+        with pytest.raises(ValueError, match="weights must have a finite sum"):
+            profile.update({"x": [1.0, 2.0]}, weights)
+    assert profile.count == 1

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from statkern._kernels.input.loader import View
 from statkern._kernels.labels.numbering import Encoder, number_objects
 from statkern._kernels.labels.ordering import check_utf8
 from statkern.input.levels import Positions, object_array
@@ -22,11 +23,21 @@ class Source(NamedTuple):
     is_exact: bool  # each code but 0 is a label, and no two are the same label
 
 
+class Bins(NamedTuple):
+    """A column of numbers whose labels are their float64 bits, as int64, less the last `dropped_bits`."""
+
+    view: View
+    dropped_bits: int
+
+
 def source_of(column: Column, name: str, most_reserved: int) -> Source:
     if type(column) is np.ndarray:
         mask, array = None, column
     elif isinstance(column, Texts):
         return _texts_source(column, name)
+    elif isinstance(column, Bins):
+        encoder = Encoder.of_bins(*column, most_reserved)
+        return Source(encoder, partial(_cells_of, encoder, np.dtype(np.int64)), True)
     elif is_arrow(column):
         return _arrow_source(column, name, most_reserved)
     elif is_categorical(column):
@@ -169,6 +180,15 @@ def _is_view(kind: Any) -> bool:
 
 def _characters(_: Any, buffers: list[Any]) -> Extra:
     return (0, 0) if buffers[2] is None else (buffers[2].address, buffers[2].size)
+
+
+def take_rows(column: Column, rows: Positions) -> Column:
+    """Some rows of any column."""
+    return (
+        import_pyarrow().chunked_array([_take_arrow(column.chunks, rows)])
+        if is_arrow(column)
+        else column[rows]
+    )
 
 
 def _take_arrow(chunks: list[Any], rows: Positions) -> Any:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from statkern._kernels.labels.numbering import Encoder
 from statkern._kernels.labels.ordering import sort_pairs
+from statkern._kernels.labels.tally import replace_codes
 from statkern.input.label_columns import as_columns
 from statkern.input.label_sources import source_of
 from statkern.input.levels import (
@@ -198,16 +199,16 @@ def encode_labels(value: object, name: str, *, allow_missing: bool = False) -> t
     """The sorted distinct labels, and each row's position among them: -1 if missing and allowed."""
     encoding = encoding_of(as_columns(value, name), name)
     codes = encoding.all_codes()
-    _recode(codes, encoding.positions)
+    recode(codes, encoding.positions)
     if not allow_missing and codes.min(initial=0) < 0:
         raise ValueError(f"{name} has a missing label (NaN or null) at index {codes.argmin()}")
     return labels_of(encoding.keys), codes
 
 
-def _recode(codes: Codes, positions: Positions) -> None:
-    table, step = positions.astype(np.int32), 1 << 15
-    for first in range(0, len(codes), step):
-        table.take(codes[first : first + step], out=codes[first : first + step], mode="wrap")
+def recode(codes: Codes, positions: Positions) -> Codes:
+    """Puts its position in place of each raw code."""
+    replace_codes(codes, positions.astype(np.int32))
+    return codes
 
 
 def check_same_family(known: str | None, found: str | None, name: str) -> None:
@@ -232,5 +233,5 @@ def find_labels(value: Any, name: str, known: Levels) -> Codes:
     union, ours, theirs = merge_labels(known, encoding.keys[0], name)
     places = np.full(len(union), -1)
     places[ours] = np.arange(len(known))
-    _recode(codes, np.append(places[theirs], -1)[encoding.positions])
+    recode(codes, np.append(places[theirs], -1)[encoding.positions])
     return codes

@@ -11,7 +11,7 @@ from statkern._kernels.moments.states import read_comoments, read_summaries
 from statkern.accumulator import Accumulator
 from statkern.display import Printable, ResultTable, Section, unused_name
 from statkern.groups import GroupedMoments
-from statkern.input import check_integer, nats_per_unit
+from statkern.input import as_floats, as_weights, check_integer, nats_per_unit
 from statkern.input.label_columns import as_columns
 from statkern.input.tables import Table, check_distinct_names, column_order
 from statkern.labels.measures import entropy_of
@@ -70,13 +70,18 @@ class Profile(Accumulator, Printable):
         self._state: State | None = None
         self._lock = Lock()
 
-    def update(self, table: object, *, progress: ProgressOption = False) -> Self:
-        """Take in a table, a dict of columns, a 2-D array, a stream of these or a Dask frame."""
+    def update(self, table: object, weights: object = None, *, progress: ProgressOption = False) -> Self:
+        """Take in a table, a dict of columns, a 2-D array, a stream of these or a Dask frame.
+
+        `weights` counts each row that many times, and zero removes it.
+        """
         if progress or comes_in_parts(table):
-            return self._update_in_parts(progress, table=table)
+            return self._update_in_parts(progress, table=table, weights=weights)
         named, state = self._named(as_columns(table, "table"), self._state), None
+        given = None if weights is None else as_weights(weights, "weights", named.rows)
         for first in range(0, max(named.rows, 1), _SLICE_ROWS):
-            part = summarise(named.slice(first, _SLICE_ROWS), self._options, state or self._state)
+            some = None if given is None else as_floats(given[first : first + _SLICE_ROWS], "weights")
+            part = summarise(named.slice(first, _SLICE_ROWS), some, self._options, state or self._state)
             state = merged(state, part, self._options, "table")
         return self._take(state, "table")
 
@@ -124,13 +129,13 @@ class Profile(Accumulator, Printable):
 
     @property
     def count(self) -> int:
-        """The rows taken in."""
+        """The rows taken in, but for those of weight 0."""
         return self._known().rows
 
     @property
     def weight_sum(self) -> float:
-        """The same as `count`: a profile takes no weights."""
-        return float(self.count)
+        """The total weight of those rows."""
+        return self._known().weight_sum
 
     def summary(self, *, base: float | None = None) -> ResultTable:
         """A row a column: kind, count, missing, mean, std, min, max, skew, kurtosis, distinct, entropy.

@@ -8,9 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from statkern.input import Floats, merge_labels
-from statkern.input.labels import Codes, ColumnEncoding
-from statkern.input.levels import Levels, Positions, family_of, sort_levels
+from statkern._kernels.labels.tally import add_states
+from statkern.input import Floats, View, as_floats, merge_labels
+from statkern.input.label_sources import Bins, take_rows
+from statkern.input.labels import Codes, ColumnEncoding, recode
+from statkern.input.levels import Levels, Positions, as_levels, family_of, sort_levels
+from statkern.input.numeric import Numbers
 from statkern.input.tables import Column
 from statkern.labels.bins import bin_count, equal_bins, most_labels
 from statkern.labels.measures import Cells
@@ -20,6 +23,7 @@ FINE_BINS = 512
 # With the top bit of the fraction kept, NaN stays NaN.
 MOST_DROPPED_BITS = 51
 _MOST_RESERVED = 1 << 16
+_MOST_SHUFFLED = 2.0**44
 
 
 class Labels(NamedTuple):
@@ -34,12 +38,22 @@ NO_LABELS = Labels(np.empty(0), np.empty(0))
 NO_CELLS = Cells(np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0))
 
 
+class Rows(NamedTuple):
+    """What goes with the rows of a batch: their weights, none of them 0, and the target's levels."""
+
+    weights: View | None = None
+    target: Codes | None = None  # counting from 1; 0 is missing
+    width: int = 1  # more than any of those
+
+
 class Coded(NamedTuple):
     """A batch's labels, its rows' raw codes, and each raw code's position among the levels or -1."""
 
     labels: Labels
     codes: Codes
     positions: Positions
+    missing: int  # rows
+    beside_target: Floats | None  # the count of each raw code * width + target, if that was cheap
 
 
 def coarsened(values: Levels, dropped_bits: int) -> Floats:
@@ -61,41 +75,49 @@ def bits_to_drop(values: Levels) -> int:
     )
 
 
-def count_labels(column: Column, name: str, most: int) -> Coded | None:
+def count_labels(column: Column, name: str, most: int, beside: Rows) -> Coded | None:
     """None if there are over `most` labels, which the first rows often show."""
-    rows = len(column)
+    rows = column.view.rows if isinstance(column, Bins) else len(column)
     encoding = ColumnEncoding(column, name, min(rows // 8, _MOST_RESERVED))
     encoder, codes, head = encoding.encoder, np.empty(rows, np.int32), min(most + most // 4 + 2, rows)
     encoder.encode(0, codes[:head])
     looks_too_many = head < rows and encoder.size - encoder.reserved[1] > most + 1
-    if looks_too_many and (encoding.is_exact or count_labels(column[:head], name, most) is None):
+    if looks_too_many and (
+        encoding.is_exact or len(encoding.ordered(_count_codes(codes[:head], encoder.size))[0][0]) > most
+    ):
         return None
     encoder.encode(head, codes[head:])
-    raw_counts = _count_codes(codes, encoder.size)
-    if encoding.is_exact and np.count_nonzero(raw_counts[1:]) > most:
+    size, table = encoder.size, None
+    if beside.target is not None and beside.weights is None and size * beside.width <= rows // 4:
+        table = _count_codes(codes, size * beside.width, beside.target, beside.width)
+        raw_rows = table.reshape(size, -1) @ np.ones(beside.width)
+    else:
+        raw_rows = _count_codes(codes, size)
+    if encoding.is_exact and np.count_nonzero(raw_rows[1:]) > most:
         return None
-    counts = add_up(raw_counts, encoding.positions, len(encoding.keys[0]))
-    occurs = counts > 0
-    if np.count_nonzero(occurs) > most:
+    (levels,), positions = encoding.ordered(raw_rows)
+    if len(levels) > most:
         return None
-    places = np.append(np.where(occurs, occurs.cumsum() - 1, -1), -1)
-    return Coded(Labels(encoding.keys[0][occurs], counts[occurs]), codes, places[encoding.positions])
+    raw_weights = raw_rows if beside.weights is None else _count_codes(codes, size, weights=beside.weights)
+    states = np.zeros((len(levels), 2))
+    missing = add_states(states, positions, raw_rows, raw_weights)
+    return Coded(Labels(as_levels(levels), states[:, 1].copy()), codes, positions, missing, table)
 
 
-def count_bins(values: Floats, name: str, dropped_bits: int) -> Coded:
+def count_bins(part: Numbers, name: str, dropped_bits: int, beside: Rows) -> Coded:
     """Numbers that are known to be too many for labels, in bins of at least that width."""
-    sample = np.sort(values[:: len(values) // (16 * FINE_BINS) + 1])
+    rows = part.view.rows
+    sampled = take_rows(part.column, np.arange(0, rows, rows // (8 * FINE_BINS) + 1))
+    sample = np.sort(as_floats(sampled, name))
     dropped_bits = max(dropped_bits, bits_to_drop(sample[~np.isnan(sample)]))
     # As integers the bins lie close together, and need no hashing.
-    keys = coarsened(values, 0).view(np.int64)
-    keys >>= dropped_bits
-    coded = count_labels(keys, name, len(values))
+    coded = count_labels(Bins(part.view, dropped_bits), name, rows, beside)
     assert coded is not None
     bins = (coded.labels.levels << dropped_bits).view(np.float64)
     present, places = ~np.isnan(bins), np.full(len(bins) + 1, -1)
     dropped_bits = max(dropped_bits, bits_to_drop(np.sort(bins[present])))
     labels, places[:-1][present] = rebinned(Labels(bins[present], coded.labels.counts[present]), dropped_bits)
-    return Coded(labels, coded.codes, places[coded.positions])
+    return coded._replace(labels=labels, positions=places[coded.positions])
 
 
 def rebinned(labels: Labels, dropped_bits: int) -> tuple[Labels, Positions]:
@@ -122,30 +144,39 @@ def merge_labelled(
     return labels, places[left], places[right]
 
 
-def _count_codes(codes: Codes, size: int, seconds: Codes | None = None, width: int = 1) -> Floats:
-    tally = Tally(len(codes))
+def _count_codes(
+    codes: Codes, size: int, seconds: Codes | None = None, width: int = 1, weights: View | None = None
+) -> Floats:
+    tally = Tally(len(codes), weights)
     tally.add(codes, size, 0, seconds, width)
-    return tally.finish(size)[0]
+    return tally.finish(size)[1]
 
 
-def count_cells(x: Coded, target_places: Codes, target_levels: int) -> Cells:
-    """The pairs of a column's level and the target's. `target_places` count from 1, and 0 is missing."""
-    width, rows = target_levels + 1, len(x.codes)
-    if len(x.positions) * width > rows // 4:
+def places_of(coded: Coded) -> Codes:
+    """Each row's level, counting from 1; 0 is missing. It takes over the memory of the codes."""
+    return recode(coded.codes, coded.positions + 1)
+
+
+def count_cells(x: Coded, beside: Rows) -> Cells:
+    """The pairs of a column's level and the target's."""
+    positions, counts, (weights, target, width) = x.positions, x.beside_target, beside
+    keys = None
+    if counts is None:
         # Raw codes may be far more than the levels.
-        places = (x.positions + 1).astype(np.int32).take(x.codes, mode="wrap")
-        x = Coded(x.labels, places, np.arange(-1, len(x.labels.levels)))
-    if (size := len(x.positions) * width) <= 2 * rows:
-        counts = _count_codes(x.codes, size, target_places, width)
+        places, positions = places_of(x), np.arange(-1, len(x.labels.levels))
+        if weights is None and len(positions) * width <= 2 * len(places):
+            counts = _count_codes(places, len(positions) * width, target, width)
+        else:
+            encoding = ColumnEncoding(places * np.int64(width) + target, "pairs")
+            raw_counts = _count_codes(encoding.all_codes(), encoding.encoder.size, weights=weights)
+            keys, counts = encoding.keys[0], add_up(raw_counts, encoding.positions)
+    if keys is None:
         keys = np.flatnonzero(counts > 0)
         counts = counts[keys]
-    else:
-        keys, whole_counts = np.unique(x.codes * np.int64(width) + target_places, return_counts=True)
-        counts = whole_counts.astype(np.float64)
     codes, columns = np.divmod(keys, width)
-    present = (x.positions[codes] >= 0) & (columns > 0)
+    present = (positions[codes] >= 0) & (columns > 0)
     raw = Cells(codes[present], columns[present] - 1, counts[present])
-    return moved_cells((raw, x.positions, np.arange(target_levels)))
+    return moved_cells((raw, positions, np.arange(width - 1)))
 
 
 def moved_cells(*parts: tuple[Cells, Positions, Positions]) -> Cells:
@@ -181,4 +212,7 @@ def information_of(cells: Cells, x: Labels, target: Labels) -> tuple[float, str]
             for labels, places in zip((x, target), bins, strict=True)
         )
         cells = moved_cells((cells, rows, columns))
+    if (cells.counts % 1).any() or cells.counts.sum() > _MOST_SHUFFLED:
+        # Only whole rows can be shuffled. This is the first term of what that would give.
+        return cells.mutual_information(corrected=True), "; ".join([*notes, "Miller-Madow"])
     return cells.information_beyond_chance(), "; ".join(notes)

@@ -52,6 +52,11 @@ class State(NamedTuple):
     columns: dict[str, Described]
     numeric: Numeric
     groups: GroupedMoments | None  # None without `by`, or if there are too many
+    weight: float | None = None  # of all rows; None until weights are given
+
+    @property
+    def weight_sum(self) -> float:
+        return float(self.rows) if self.weight is None else self.weight
 
 
 def no_numbers(names: list[str], correlations: bool) -> Numeric:
@@ -64,6 +69,12 @@ def no_numbers(names: list[str], correlations: bool) -> Numeric:
     return Numeric(
         names, np.zeros((len(names), fields)), np.zeros((width, width, fields)), np.zeros((width, width))
     )
+
+
+def check_weight_sum(weight: float) -> float:
+    if weight == np.inf:
+        raise ValueError("weights must have a finite sum")
+    return weight
 
 
 def bounded(cells: Cells, options: Options) -> Cells | None:
@@ -79,6 +90,11 @@ def merged(ours: State | None, theirs: State, options: Options, name: str) -> St
     if ours is None:
         return theirs
     column_order(list(theirs.columns), list(ours.columns), name)
+    weight = (
+        None
+        if ours.weight is theirs.weight is None
+        else check_weight_sum(ours.weight_sum + theirs.weight_sum)
+    )
     families, labels = {}, {}
     for column, known in ours.columns.items():
         new = theirs.columns[column]
@@ -112,7 +128,7 @@ def merged(ours: State | None, theirs: State, options: Options, name: str) -> St
         values = grouped_names(names, options)
         groups = ours.groups._with_columns(values).merge(theirs.groups._with_columns(values))
         groups = groups if len(groups.counts) <= options.max_labels else None
-    return State(ours.rows + theirs.rows, columns, numeric, groups)
+    return State(ours.rows + theirs.rows, columns, numeric, groups, weight)
 
 
 def grouped_names(numeric: list[str], options: Options) -> list[str]:
