@@ -179,7 +179,7 @@ cdef void replace_part(void* context, int64_t part, void* _) noexcept nogil:
 
 def replace_codes(codes, table):
     """Puts an entry of the table in place of each code. Both are int32."""
-    cdef Job job = Job(<int32_t*>address(codes), NULL, 0, len(codes), 64 * BLOCK, 0, 0, address(table), NULL, 1,
-                       NULL, NULL)
+    cdef Job job = Job(<int32_t*>address(codes), NULL, 0, len(codes), 64 * BLOCK, 0, 0, address(table),
+                       NULL, 1, NULL, NULL)
     with nogil:
         parallel_for(replace_part, &job, ceil_div(job.rows, job.part_rows), 0)

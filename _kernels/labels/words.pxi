@@ -3,6 +3,7 @@
 
 cdef extern from * nogil:
     const uint64_t GOLDEN "0x9E3779B97F4A7C15ULL"
+    const uint64_t SILVER "0x6A09E667F3BCC909ULL"
     const uint64_t LONG_TEXT "0x1000000000000000ULL"
     bint likely(bint condition)
 
@@ -31,15 +32,19 @@ cdef inline uint64_t stir(uint64_t word) noexcept nogil:
     return (word ^ word >> 29) * GOLDEN
 
 
+cdef inline uint64_t mixed_words(const char* start) noexcept nogil:
+    cdef uint64_t second = word_at(start + 8)
+    return stir(word_at(start)) + (second ^ second >> 29) * SILVER
+
+
 cdef inline uint64_t long_hash(const char* start, int64_t length) noexcept nogil:
     """The first and last 16 bytes may overlap, so lengths up to 32 take no branch."""
-    cdef uint64_t one = stir(stir(length) ^ word_at(start)), other = stir(word_at(start + 8))
+    cdef uint64_t hashed = mixed_words(start) + length
     cdef int64_t i = 16
     while i < length - 16:
-        one, other = stir(stir(one) ^ word_at(start + i)), stir(stir(other) ^ word_at(start + i + 8))
+        hashed = stir(hashed) + mixed_words(start + i)
         i += 16
-    one, other = stir(one) ^ word_at(start + length - 16), stir(other) ^ word_at(start + length - 8)
-    return stir(stir(one)) ^ other
+    return stir(hashed) + mixed_words(start + length - 16)
 
 
 cdef inline uint64_t differences_at(const char* one, const char* other, int64_t i) noexcept nogil:

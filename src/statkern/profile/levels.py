@@ -157,22 +157,26 @@ def places_of(coded: Coded) -> Codes:
     return recode(coded.codes, coded.positions + 1)
 
 
+def _occupied(counts: Floats) -> tuple[Positions, Floats]:
+    places = np.flatnonzero(counts > 0)
+    return places, counts[places]
+
+
 def count_cells(x: Coded, beside: Rows) -> Cells:
     """The pairs of a column's level and the target's."""
-    positions, counts, (weights, target, width) = x.positions, x.beside_target, beside
-    keys = None
-    if counts is None:
+    (weights, target, width), positions = beside, x.positions
+    assert target is not None
+    if x.beside_target is not None:
+        keys, counts = _occupied(x.beside_target)
+    else:
         # Raw codes may be far more than the levels.
         places, positions = places_of(x), np.arange(-1, len(x.labels.levels))
         if weights is None and len(positions) * width <= 2 * len(places):
-            counts = _count_codes(places, len(positions) * width, target, width)
+            keys, counts = _occupied(_count_codes(places, len(positions) * width, target, width))
         else:
             encoding = ColumnEncoding(places * np.int64(width) + target, "pairs")
             raw_counts = _count_codes(encoding.all_codes(), encoding.encoder.size, weights=weights)
             keys, counts = encoding.keys[0], add_up(raw_counts, encoding.positions)
-    if keys is None:
-        keys = np.flatnonzero(counts > 0)
-        counts = counts[keys]
     codes, columns = np.divmod(keys, width)
     present = (positions[codes] >= 0) & (columns > 0)
     raw = Cells(codes[present], columns[present] - 1, counts[present])
