@@ -4,7 +4,12 @@ from libc.math cimport NAN
 from libc.stdint cimport int8_t, int16_t, int32_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
-from statkern._kernels.simd.vector cimport prefetch
+from statkern._kernels.input.pieces cimport WORD_ROWS, bit_at, null_bits
+from statkern._kernels.simd.shuffle cimport load_strided, transpose
+from statkern._kernels.simd.vector cimport (
+    LANES, equal, f64v, from_bits, load, load_first, prefetch, select, splat, splat_bits, store, store_first,
+    to_bits, u64v,
+)
 
 cdef struct Half:
     uint16_t bits
@@ -36,7 +41,7 @@ cdef struct Tile:
     const double* pivots
     int64_t runs, run_stride, run_step, run_pivot_step
     int64_t length, stride, step, pivot_step
-    bint swapped
+    bint swapped, aligned  # aligned implies the native byte order
 
 
 cdef inline double widen_half(uint16_t half) noexcept nogil:
@@ -63,8 +68,23 @@ cdef inline double read(const stored* cell, double pivot) noexcept nogil:
         return <double>(value - pivot)
 
 
+cdef void gather_run(const double* source, int64_t step, int64_t length, double pivot,
+                     double* out) noexcept nogil:
+    cdef int64_t i = 0, ahead = 256 if llabs(step) < 8 else 64
+    cdef int k
+    while i + LANES <= length:
+        # One prefetch for each cache line, or a few more.
+        for k in range(LANES):
+            if k % 4 == 0 or (k % 2 == 0 and llabs(step) > 2) or llabs(step) > 4:
+                prefetch(source + (i + k + ahead) * step)
+        store(out + i, load_strided(source + i * step, step) - pivot)
+        i += LANES
+    for i in range(i, length):
+        out[i] = source[i * step] - pivot
+
+
 cdef inline void convert_runs(const stored* _, Tile tile) noexcept nogil:
-    cdef int64_t run, i
+    cdef int64_t run, i, whole = 0
     cdef size_t byte
     cdef const char* source
     cdef const double* pivots
@@ -82,11 +102,18 @@ cdef inline void convert_runs(const stored* _, Tile tile) noexcept nogil:
                 out[i * tile.step] = read(<const stored*>flipped, pivots[i * tile.pivot_step])
         elif tile.stride == <int64_t>sizeof(stored) and tile.step == 1 and tile.pivot_step == 0:
             pivot = pivots[0]
+            if stored is int64_t and pivot == 0:
+                for i in range(tile.length):
+                    memcpy(&whole, source + 8 * i, 8)
+                    out[i] = whole
+                continue
             for i in range(tile.length):
                 out[i] = read(<const stored*>source + i, pivot)
         elif tile.stride == <int64_t>sizeof(stored) and tile.step == 1:
             for i in range(tile.length):
                 out[i] = read(<const stored*>source + i, pivots[i])
+        elif stored is double and tile.aligned and tile.step == 1 and tile.pivot_step == 0:
+            gather_run(<const double*>source, tile.stride // 8, tile.length, pivots[0], out)
         else:
             for i in range(tile.length):
                 prefetch(source + (i + 128) * tile.stride)
@@ -127,10 +154,35 @@ cdef void blank_masked(Kind _, const Tile* shared) noexcept nogil:
     cdef Tile tile = shared[0]
     cdef int64_t run, i
     cdef const char* masked
+    cdef uint64_t chosen
     cdef double* out
     for run in range(tile.runs):
         masked = tile.source + run * tile.run_stride
         out = tile.out + run * tile.run_step
+        if tile.stride == 1 and tile.step == 1:
+            for i in range(tile.length):
+                # Arithmetic on the bits, unlike a choice between values, needs no branch.
+                chosen = -<uint64_t>(masked[i] != 0)
+                (<uint64_t*>out)[i] = (<uint64_t*>out)[i] & ~chosen | <uint64_t>0x7FF8 << 48 & chosen
+            continue
         for i in range(tile.length):
             if masked[i * tile.stride]:
                 out[i * tile.step] = NAN
+
+
+cdef void copy_valid(const double* values, const unsigned char* valid, int64_t first, int64_t count,
+                     double* out) noexcept nogil:
+    cdef uint64_t[8] powers = [1, 2, 4, 8, 16, 32, 64, 128]
+    cdef u64v lane_bits = to_bits(load(<double*>powers)), nulls
+    cdef f64v one = splat(1), flagged
+    cdef int64_t i = 0
+    cdef int k
+    while i + WORD_ROWS <= count:
+        nulls = splat_bits(null_bits(valid, first + i, count - i))
+        for k in range(<int>WORD_ROWS // <int>LANES):
+            prefetch(values + i + 512)
+            flagged = from_bits(nulls & lane_bits | to_bits(one))
+            store(out + i, select(equal(flagged, one), load(values + i), splat(NAN)))
+            nulls, i = nulls >> <int>LANES, i + LANES
+    for i in range(i, count):
+        out[i] = values[i] if bit_at(valid, first + i) else NAN

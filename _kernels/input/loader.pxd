@@ -70,3 +70,8 @@ cdef inline Block block_of(int64_t first_row, int64_t rows, int64_t first_column
     cdef Block block
     block.first_row, block.rows, block.first_column, block.columns = first_row, rows, first_column, columns
     return block
+
+
+# Copies values, with NaN where the bit of `valid`, counted from `first`, is clear. `out` may be `values`.
+cdef void copy_valid(const double* values, const unsigned char* valid, int64_t first, int64_t count,
+                     double* out) noexcept nogil

@@ -12,6 +12,8 @@ ctypedef void (*TileAction)(Kind kind, const Tile* tile) noexcept nogil
 
 cdef double NO_PIVOT = 0.0
 
+include "turning.pxi"
+
 
 cdef int kind_of(cnp.ndarray array) except -1:
     cdef int number = cnp.PyArray_TYPE(array)
@@ -122,24 +124,47 @@ cdef inline int64_t locate(const Axes* axes, int64_t index, int64_t* run) noexce
     return offset + index * axes.stride[0]
 
 
+cdef inline void exchange_axes(Tile* tile) noexcept nogil:
+    tile.runs, tile.length = tile.length, tile.runs
+    tile.run_stride, tile.stride = tile.stride, tile.run_stride
+    tile.run_step, tile.step = tile.step, tile.run_step
+    tile.run_pivot_step, tile.pivot_step = tile.pivot_step, tile.run_pivot_step
+
+
+cdef inline bint join_runs(Tile* tile) noexcept nogil:
+    """Makes one run of all, if each follows on from the one before."""
+    if (tile.pivot_step or tile.run_pivot_step or tile.run_stride != tile.length * tile.stride
+            or tile.run_step != tile.length * tile.step):
+        return False
+    tile.runs, tile.length = 1, tile.runs * tile.length
+    return True
+
+
 cdef inline void orient(Tile* tile) noexcept nogil:
     """Turns a tile given as runs of rows so that its runs are long and, if they can be, packed."""
-    if (tile.pivot_step == 0 and tile.run_stride == tile.length * tile.stride
-            and tile.run_step == tile.length * tile.step):
-        tile.runs, tile.length = 1, tile.runs * tile.length
-    elif tile.runs > 1 and (tile.length < min(tile.runs, 8) or (
-            tile.runs >= 8 and llabs(tile.run_stride) < llabs(tile.stride))):
-        tile.runs, tile.length = tile.length, tile.runs
-        tile.run_stride, tile.stride = tile.stride, tile.run_stride
-        tile.run_step, tile.step = tile.step, tile.run_step
-        tile.run_pivot_step, tile.pivot_step = tile.pivot_step, tile.run_pivot_step
+    if not join_runs(tile) and tile.runs > 1 and (tile.length < min(tile.runs, 8) or (
+            tile.runs >= 8 and llabs(tile.run_stride) < llabs(tile.stride))
+            or (tile.stride == tile.runs * tile.run_stride and tile.step == tile.runs * tile.run_step)):
+        exchange_axes(tile)
+        join_runs(tile)
+
+
+cdef inline void act_on(TileAction action, Kind kind, Tile* tile) noexcept nogil:
+    cdef Tile turned = tile[0]
+    if tile.run_step != 1:
+        exchange_axes(&turned)
+    if action == convert_tile and suits_turning(&turned):
+        convert_turned(kind, &turned)
+    else:
+        orient(tile)
+        action(kind, tile)
 
 
 cdef void for_each_tile(TileAction action, const Plane* plane, Block block, const double* pivots,
                         double* out, int64_t row_step, int64_t column_step) noexcept nogil:
     cdef int64_t row = 0, rows, column, columns, row_offset
     cdef Tile tile
-    tile.swapped = plane.swapped
+    tile.swapped, tile.aligned = plane.swapped, plane.direct
     while row < block.rows:
         rows = block.rows - row
         row_offset = locate(&plane.rows, block.first_row + row, &rows)
@@ -153,8 +178,7 @@ cdef void for_each_tile(TileAction action, const Plane* plane, Block block, cons
             tile.runs, tile.run_stride, tile.run_step = rows, inner_stride(&plane.rows), row_step
             tile.length, tile.stride, tile.step = columns, inner_stride(&plane.columns), column_step
             tile.run_pivot_step, tile.pivot_step = 0, pivots != NULL
-            orient(&tile)
-            action(plane.kind, &tile)
+            act_on(action, plane.kind, &tile)
             column += columns
         row += rows
 
@@ -164,6 +188,9 @@ cdef void load_block(const Matrix* matrix, Block block, const double* pivots,
     cdef int64_t j
     if matrix.reader.source:
         matrix.reader.load(matrix.reader.source, block, pivots, out, row_step, column_step)
+        return
+    if matrix.parts and column_step == 1 and pivots == NULL and min(block.rows, block.columns) >= 4:
+        load_parts_turned(matrix, block, out, row_step)
         return
     if matrix.parts:
         for j in range(block.columns):

@@ -10,7 +10,7 @@ from libc.stdlib cimport free, realloc
 from libc.string cimport memcmp, memcpy, strchr, strcmp, strlen
 
 from statkern._kernels.input.loader cimport (
-    FLOAT64, Block, Matrix, Plane, Reader, View, address, block_of, load_block,
+    FLOAT64, Block, Matrix, Plane, Reader, View, address, block_of, copy_valid, load_block,
 )
 from statkern._kernels.input.pieces cimport WORD_ROWS, Piece, bit_at, null_bits, piece_at
 from statkern._kernels.runtime.memory cimport checked
@@ -89,12 +89,20 @@ cdef void blank_nulls(const Piece* piece, int64_t first, int64_t rows, double* o
                       int64_t step) noexcept nogil:
     cdef int64_t done = 0
     cdef uint64_t nulls
+    if step == 1:
+        copy_valid(out, piece.valid, first, rows, out)
+        return
     while done < rows:
         nulls = null_bits(piece.valid, first + done, rows - done)
         while nulls:
             out[(done + lowest_bit(nulls)) * step] = NAN
             nulls &= nulls - 1
         done += WORD_ROWS
+
+
+cdef inline bint lies_as_doubles(const Column* column, const Piece* piece) noexcept nogil:
+    return (column.storage == NUMBERS and column.sample.values.kind == FLOAT64 and piece.data != NULL
+            and <size_t>piece.data % 8 == 0)
 
 
 cdef void load_column(const void* source, Block block, const double* pivots,
@@ -104,9 +112,12 @@ cdef void load_column(const void* source, Block block, const double* pivots,
     cdef int64_t row = block.first_row, stop = row + block.rows * block.columns, rows, first
     while row < stop:
         rows, first = min(stop, piece[1].first_row) - row, piece.offset + row - piece.first_row
-        load_piece(column, piece, first, rows, pivots, out, row_step)
-        if piece.valid:
-            blank_nulls(piece, first, rows, out, row_step)
+        if piece.valid and row_step == 1 and pivots == NULL and lies_as_doubles(column, piece):
+            copy_valid(<const double*>piece.data + first, piece.valid, first, rows, out)
+        else:
+            load_piece(column, piece, first, rows, pivots, out, row_step)
+            if piece.valid:
+                blank_nulls(piece, first, rows, out, row_step)
         row += rows
         out += rows * row_step
         piece += 1
@@ -115,7 +126,7 @@ cdef void load_column(const void* source, Block block, const double* pivots,
 cdef const double* column_in_place(const void* source, int64_t first_row, int64_t rows) noexcept nogil:
     cdef const Column* column = <const Column*>source
     cdef const Piece* piece = piece_at(column.pieces, column.count, first_row)
-    if (column.count == 0 or piece.valid or piece.data == NULL or <size_t>piece.data % 8
+    if (column.count == 0 or piece.valid or not lies_as_doubles(column, piece)
             or first_row + rows > piece[1].first_row):
         return NULL
     return <const double*>piece.data + piece.offset + first_row - piece.first_row

@@ -1,4 +1,5 @@
 import numpy as np
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -6,7 +7,8 @@ from hypothesis.extra.numpy import array_shapes
 from numpy.testing import assert_array_equal
 
 from statkern._kernels.input.loader import View, read_block
-from statkern.input import view_of
+from statkern._kernels.input.readers import transposed
+from statkern.input import as_array, view_of
 from tests.support import REAL_DTYPES, layouts
 
 
@@ -53,3 +55,29 @@ def test_any_axes_of_a_masked_array_flatten_as_numpy_flattens_them(shape, data):
 def test_columns_of_different_dtypes_stand_side_by_side():
     columns = [np.array([1, 2], "u1"), np.ma.array([3.5, 4], mask=[0, 1]), np.array([True, False])]
     assert_array_equal(read(View.of_columns(map(view_of, columns))), [[1, 3.5, 1], [2, np.nan, 0]])
+
+
+@pytest.mark.parametrize("shape", [(4, 3), (3, 4), (12, 13), (130, 9), (9, 130), (300, 21), (5, 700)])
+def test_blocks_are_turned_either_way(shape):
+    values = np.random.default_rng(0).integers(100, size=shape)
+    for dtype in ("f8", ">f8", "f4", "u1"):
+        columns = [view_of(column.astype(dtype)) for column in values.T]
+        assert_array_equal(read(View.of_columns(columns), 1), values[1:])
+        for array in layouts(values.astype(dtype)).values():
+            assert_array_equal(read(view_of(array), 1), values[1:])
+            assert_array_equal(read(transposed(view_of(array)), 0, 1), values.T[:, 1:])
+
+
+@pytest.mark.parametrize("step", [2, 3, 5, 40, -1, -2])
+def test_strided_series(step):
+    values = np.arange(1000.0)[::step]
+    assert_array_equal(read(view_of(values), pivots=np.ones(1))[:, 0], values - 1)
+
+
+@pytest.mark.parametrize("dtype", ["f8", "i4"])
+@pytest.mark.parametrize("size", [55, 56, 57, 63, 64, 112, 121, 500])
+def test_nulls_at_any_bit_offset(dtype, size):
+    values, nulls = np.arange(size + 9).astype(dtype), np.random.default_rng(size).random(size + 9) < 0.3
+    for first in (0, 1, 7, 9):
+        column = as_array(pa.array(values, mask=nulls)[first : first + size], "x")
+        assert_array_equal(column, np.where(nulls, np.nan, values)[first : first + size])
