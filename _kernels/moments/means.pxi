@@ -5,6 +5,7 @@ cdef enum:
     MEAN_STRIPS = 128
     MEAN_BUFFER = 2048
     MEAN_AHEAD_BYTES = 6144
+    MOST_TURNED_ROWS = 64
 
 # In each lane, the sum is high + low.
 cdef struct Total:
@@ -34,10 +35,9 @@ cdef struct MeanJob:
     double* out
 
 
-cdef inline bint suits_means(const Matrix* matrix, const Matrix* weights) noexcept nogil:
-    # Very short series are cheaper to transpose than to fold.
-    return weights == NULL and matrix.rows > 0 and not (
-        matrix.by_columns and matrix.rows < 12 and matrix.columns >= 4)
+cdef inline bint is_turned(const Matrix* matrix) noexcept nogil:
+    """Short series are cheaper to transpose than to fold."""
+    return matrix.by_columns and matrix.rows <= MOST_TURNED_ROWS and matrix.columns >= 4 and not matrix.parts
 
 
 cdef inline void clear_total(Total* a) noexcept nogil:
@@ -51,10 +51,7 @@ cdef inline void add_total(Total* a, Total b) noexcept nogil:
     a.high, a.count = high, a.count + b.count
 
 
-cdef inline void add_vector(Total* a, Cursor* v, int64_t lanes, bint single, bint omit) noexcept nogil:
-    cdef f64v x = load_first_widened(<float*>v.at, lanes) if single else load_first(<double*>v.at, lanes)
-    prefetch(v.ahead)
-    v.at, v.ahead = v.at + v.step, v.ahead + v.ahead_step
+cdef inline void add_values(Total* a, f64v x, int64_t lanes, bint single, bint omit) noexcept nogil:
     if omit:
         a.count += select(equal(x, x) & first_lanes(lanes), splat(1), splat(0))
         x = select(equal(x, x), x, splat(0))
@@ -66,6 +63,13 @@ cdef inline void add_vector(Total* a, Cursor* v, int64_t lanes, bint single, bin
     elif not single:
         a.low += x - (high - a.high)
     a.high = high
+
+
+cdef inline void add_vector(Total* a, Cursor* v, int64_t lanes, bint single, bint omit) noexcept nogil:
+    cdef f64v x = load_first_widened(<float*>v.at, lanes) if single else load_first(<double*>v.at, lanes)
+    prefetch(v.ahead)
+    v.at, v.ahead = v.at + v.step, v.ahead + v.ahead_step
+    add_values(a, x, lanes, single, omit)
 
 
 cdef inline void add_runs_as(Runs runs, Total* totals, bint single, bint omit) noexcept nogil:
@@ -197,11 +201,54 @@ cdef void sum_across_rows(const MeanJob* job, Block whole, double* buffer, Total
         block.first_row += block.rows
 
 
+cdef inline void add_square(Total* a, const double* cells, int64_t step, int64_t rows, const char* ahead,
+                            int64_t ahead_step, bint omit) noexcept nogil:
+    """Adds up to LANES values of each of LANES columns, a column a lane."""
+    cdef f64v square[LANES]
+    cdef int j
+    for j in range(LANES):
+        prefetch(ahead + j * ahead_step)
+        square[j] = load_first(cells + j * step, rows)
+    transpose(square)
+    for j in range(LANES):
+        if j < rows:
+            add_values(a, square[j], LANES, False, omit)
+
+
+cdef inline void sum_turned(const MeanJob* job, Block whole, double* buffer, Total* totals,
+                            bint omit) noexcept nogil:
+    """Sums strips of short columns that each lie together. They fit the buffer."""
+    cdef const Matrix* matrix = job.matrix
+    cdef int64_t column_bytes = matrix.values.columns.stride[0], row_bytes = 0, rows = whole.rows, j, i
+    cdef const char* ahead = stored_cell(matrix, 0, whole.first_column, &row_bytes)
+    cdef const double* cells = <const double*>ahead
+    cdef int64_t step = column_bytes // 8, strips = ceil_div(whole.columns, LANES)
+    cdef Total a
+    if lies_as_floats(matrix, row_bytes) and row_bytes == 8 and whole.columns % LANES == 0:
+        ahead += MEAN_AHEAD_BYTES
+    else:
+        load_block(matrix, whole, NULL, buffer, 1, rows)
+        for i in range(whole.columns * rows, strips * LANES * rows):
+            buffer[i] = 0
+        cells, step = buffer, rows
+        ahead = ahead + whole.columns * column_bytes if ahead else <const char*>buffer
+    for j in range(strips):
+        clear_total(&a)
+        i = 0
+        while i + LANES <= rows:
+            add_square(&a, cells + i, step, LANES, ahead + i * row_bytes, column_bytes, omit)
+            i += LANES
+        if i < rows:
+            add_square(&a, cells + i, step, rows - i, ahead + i * row_bytes, column_bytes, omit)
+        totals[j].high, totals[j].low, totals[j].count = a.high, a.low, a.count
+        cells, ahead = cells + LANES * step, ahead + LANES * column_bytes
+
+
 cdef inline void write_means(MeanJob* job, int64_t strip, const Total* total) noexcept nogil:
     cdef f64v count = total.count if job.omit else splat(job.matrix.rows)
-    cdef f64v mean = (total.high + total.low) / count, product = mean * count
-    # The remainder undoes the double rounding.
-    mean += (((total.high - product) - product_error(mean, count, product)) + total.low) / count
+    cdef f64v inverse = splat(1) / count, mean = (total.high + total.low) * inverse, product = mean * count
+    # The remainder undoes the roundings.
+    mean += (((total.high - product) - product_error(mean, count, product)) + total.low) * inverse
     store_first(job.out + strip * LANES, mean, job.matrix.columns - strip * LANES)
     if not all_lanes(less(absolute(mean), splat(job.largest)) | equal(count, splat(0))):
         job.failed = True
@@ -218,12 +265,20 @@ cdef void mean_task(void* context, int64_t task, void* scratch) noexcept nogil:
     cdef int64_t span = task // job.groups, strip = task % job.groups * job.group_strips, j
     cdef int64_t stop = min(strip + job.group_strips, job.strips), row = span * job.span_rows
     cdef int64_t rows = min(job.span_rows, job.matrix.rows - row), strips = 1
+    cdef bint turned = is_turned(job.matrix)
+    cdef int64_t turned_strips = min(<int64_t>MEAN_BUFFER // LANES // rows, MEAN_STRIPS)
     cdef Block block
     while strip < stop and not job.failed:
         if not job.matrix.by_columns:
             strips = min(stop - strip, MEAN_STRIPS)
+        elif turned:
+            strips = min(stop - strip, turned_strips)
         block = block_of(row, rows, strip * LANES, min(strips * LANES, job.matrix.columns - strip * LANES))
-        if job.matrix.by_columns:
+        if turned and job.omit:
+            sum_turned(job, block, space.buffer, space.totals, True)
+        elif turned:
+            sum_turned(job, block, space.buffer, space.totals, False)
+        elif job.matrix.by_columns:
             sum_down_columns(job, block, space.buffer, space.totals)
         else:
             sum_across_rows(job, block, space.buffer, space.totals)

@@ -14,9 +14,7 @@ cdef struct Options:
 cdef void summarise_values(const double* values, const double* weights, int64_t count, Options options,
                            Summary* total) noexcept nogil
 
-# The same for some rows of one column, and of two.
-cdef void summarise_series(const Matrix* matrix, int64_t column, const Matrix* weights, int64_t first_row,
-                           int64_t rows, Options options, Summary* total) noexcept nogil
+# The same for some rows of two columns.
 cdef void summarise_two_series(const Matrix* matrix, int64_t x, int64_t y, const Matrix* weights,
                                int64_t first_row, int64_t rows, bint omit, Pair* total) noexcept nogil
 

@@ -136,7 +136,7 @@ cdef int summarise_columns(const Matrix* matrix, const Matrix* weights, Options 
 cdef void read_short_task(void* context, int64_t task, void* _) noexcept nogil:
     cdef const Job* job = <Job*>context
     cdef int64_t first = task * job.group_columns
-    read_short_columns(job.matrix, first, min(first + job.group_columns, job.matrix.columns),
+    read_short_columns(job.matrix, job.weights, first, min(first + job.group_columns, job.matrix.columns),
                        job.options.omit, job.reading, job.values)
 
 
@@ -145,7 +145,7 @@ cdef int read_columns(const Matrix* matrix, const Matrix* weights, bint omit, Re
     cdef Job job
     if matrix.columns == 0:
         return 0
-    if reading.statistic == MEAN and suits_means(matrix, weights) and read_means(matrix, omit, out):
+    if reading.statistic == MEAN and weights == NULL and matrix.rows and read_means(matrix, omit, out):
         return 0
     plan(&job, matrix, weights, Options(omit, reading.statistic == SKEW or reading.statistic == KURTOSIS))
     job.summaries, job.reading, job.values = <Summary*>NULL, reading, out

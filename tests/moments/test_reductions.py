@@ -246,7 +246,7 @@ def test_bad_input(options, error, message):
         stk.var(**{"x": np.arange(3.0)} | options)
 
 
-@pytest.mark.parametrize("length", [1, 3, 8, 9, 128, 129])
+@pytest.mark.parametrize("length", [1, 3, 8, 9, 64, 65, 128, 129])
 @pytest.mark.parametrize("name", ["mean", "var", "std"])
 def test_many_short_series_match_one_at_a_time(length, name):
     rng, function = np.random.default_rng(length), getattr(stk, name)
@@ -259,3 +259,18 @@ def test_many_short_series_match_one_at_a_time(length, name):
             options = {"nan_policy": policy} | ({} if name == "mean" else {"ddof": 1})
             expected = [function(row, **options) for row in data]
             close(function(data, 1, **options), expected)
+
+
+@pytest.mark.parametrize("length", [1, 3, 16, 128])
+@pytest.mark.parametrize("unit", [1, 1e-290, 1e290])
+@pytest.mark.parametrize("kind", ["frequency", "reliability"])
+def test_many_short_series_with_weights(length, unit, kind):
+    rng = np.random.default_rng(length)
+    x = rng.integers(-99, 99, (9, length)) * rng.choice([1, 0, 1e-170], (9, 1)) + rng.choice(
+        [0, 1e15], (9, 1)
+    )
+    x[0, 0], x[1] = NAN, NAN
+    for weights in (rng.integers(4, size=length) * unit, 10.0 ** rng.integers(-15, 15, length) * unit):
+        for name, options in [("mean", {}), ("std", {"ddof": 1, "weight_kind": kind})]:
+            expected = [getattr(oracle, name)(row.tolist(), weights=weights.tolist(), **options) for row in x]
+            close(getattr(stk, name)(x, 1, weights=weights, nan_policy="omit", **options), expected)
