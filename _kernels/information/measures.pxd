@@ -11,6 +11,3 @@ cdef enum Measure:
 # is negative or infinite. Raises what parallel_for raises.
 cdef int measure_columns(Measure measure, const Matrix* p, const Matrix* q, bint omit_missing, double unit,
                          double* out) except -1 nogil
-
-# The same in nats for `count` packed weights, on the caller's thread. NaN if one is negative or not finite.
-cdef double measure_packed(Measure measure, const double* p, const double* q, int64_t count) noexcept nogil

@@ -15,6 +15,7 @@ from statkern._kernels.input.loader cimport View, address, block_of, load_block,
 from statkern._kernels.runtime.memory cimport allocate_aligned, checked
 from statkern._kernels.runtime.pool cimport cancelled, ceil_div, parallel_for, round_up
 from statkern._kernels.simd.elementary cimport atanh_series, vector_log, vector_log1p
+from statkern._kernels.simd.logarithm cimport LOGS_AT_ONCE, add_binary_logs, split_for_log
 from statkern._kernels.simd.vector cimport (
     LANES, any_lane, equal, f64v, from_bits, is_nan, lane, less, load, load_first, mask, max_lanes, maximum,
     minimum, mul_add, prefetch, product_error, select, splat, splat_bits, split_exponent, store_first,
@@ -35,12 +36,14 @@ cdef enum:
     LAG = 8
     PANEL_COLUMNS = 128
     PANEL_TALLIES = PANEL_COLUMNS // LANES
-    SHORT_ROWS = 32
-    FEWEST_TASK_VALUES = 1 << 12
+    SHORT_ROWS = 256
+    FEWEST_TASK_VALUES = 1 << 13
     MOST_TASK_VALUES = 1 << 15
     MOST_PIECES = 256  # of panels that are split by rows, in all
 
-include "terms.pxi"
+include "strip.pxi"
+include "surprise.pxi"
+include "divergence.pxi"
 
 cdef struct Job:
     Measure measure
@@ -60,6 +63,30 @@ cdef struct Workspace:
     Scales scales[PANEL_TALLIES]
     double p[TILE_VALUES]
     double q[TILE_VALUES]
+
+
+cdef inline bint is_divergence(Measure measure) noexcept nogil:
+    return measure >= KULLBACK_LEIBLER
+
+
+cdef void merge(Measure measure, Tally* tally, Tally* other) noexcept nogil:
+    cdef int k
+    raise_peaks(measure, tally, maximum(tally.peak, other.peak), maximum(tally.p_peak, other.p_peak))
+    raise_peaks(measure, other, tally.peak, tally.p_peak)
+    for k in range(4):
+        tally.sums[k] += other.sums[k]
+
+
+cdef void join_lanes(Tally* tally) noexcept nogil:
+    cdef int k
+    for k in range(4):
+        tally.sums[k] = splat(sum_lanes(tally.sums[k]))
+
+
+cdef f64v in_nats(Measure measure, const Tally* tally, const Scales* scales) noexcept nogil:
+    if is_divergence(measure):
+        return divergence_in_nats(measure, tally, scales)
+    return surprise_in_nats(measure, tally)
 
 
 cdef inline int64_t columns_of(const Job* job, int64_t panel) noexcept nogil:
@@ -86,8 +113,10 @@ cdef inline Ahead look_ahead(const Job* job, const Matrix* matrix, int64_t row,
 
 
 cdef inline bint add_strip(Measure measure, Strip strip, const Scales* scales, Tally* tally) noexcept nogil:
+    if not is_divergence(measure):
+        return add_entropy(strip, tally) if measure == ENTROPY else add_cross_entropy(strip, tally)
     if scales == NULL:
-        return add_entropy(strip, tally) if measure == ENTROPY else add_totals(strip, tally)
+        return add_totals(strip, tally)
     add_terms(measure, strip, scales, tally)
     return True
 
@@ -137,9 +166,12 @@ cdef void sweep(Job* job, int64_t panel, int64_t row, int64_t stop, const Scales
 cdef void write_results(const Job* job, int64_t panel, const Tally* tallies,
                         const Scales* scales) noexcept nogil:
     cdef int64_t columns = columns_of(job, panel), k
+    cdef f64v nats
     for k in range(ceil_div(columns, LANES)):
-        store_first(job.out + panel * job.width + k * LANES,
-                    in_nats(job.measure, tallies + k, scales + k) / splat(job.unit), columns - k * LANES)
+        nats = in_nats(job.measure, tallies + k, scales + k)
+        if job.unit != 1:
+            nats = nats / splat(job.unit)
+        store_first(job.out + panel * job.width + k * LANES, nats, columns - k * LANES)
 
 
 cdef void measure_panels(void* context, int64_t task, void* scratch) noexcept nogil:
@@ -148,7 +180,7 @@ cdef void measure_panels(void* context, int64_t task, void* scratch) noexcept no
     cdef int64_t panel, k, rows = job.p.rows
     for panel in range(task * job.task_panels, min((task + 1) * job.task_panels, job.panels)):
         sweep(job, panel, 0, rows, NULL, space.tallies, space)
-        if job.q:
+        if is_divergence(job.measure):
             for k in range(ceil_div(columns_of(job, panel), LANES)):
                 set_scales(space.tallies + k, space.scales + k)
             sweep(job, panel, 0, rows, space.scales, space.tallies, space, rows <= job.height)
@@ -168,13 +200,13 @@ cdef int measure_in_pieces(Job* job, Scales* scales) except -1 nogil:
     cdef Tally* tallies
     cdef bint last_pass = False
     while not last_pass and not job.invalid:
-        last_pass = job.q == NULL or job.scales != NULL
+        last_pass = not is_divergence(job.measure) or job.scales != NULL
         parallel_for(sweep_piece, job, job.panels * job.pieces, sizeof(Workspace))
         for panel in range(job.panels):
             tallies = job.tallies + panel * job.pieces * size
             for k in range(ceil_div(columns_of(job, panel), LANES)):
                 for piece in range(1, job.pieces):
-                    merge(tallies + k, tallies + piece * size + k)
+                    merge(job.measure, tallies + k, tallies + piece * size + k)
                 if not last_pass:
                     set_scales(tallies + k, scales + panel * size + k)
             if last_pass:
@@ -194,6 +226,9 @@ cdef int measure_columns(Measure measure, const Matrix* p, const Matrix* q, bint
     job.measure, job.p, job.q, job.omit_missing, job.unit, job.out = measure, p, q, omit_missing, unit, out
     job.side_by_side = p.columns >= 4 and (p.rows <= SHORT_ROWS or not p.by_columns)
     job.width = min(p.columns, PANEL_COLUMNS) if job.side_by_side else 1
+    if p.by_columns:
+        # Whole distributions then stay in the fastest cache.
+        job.width = min(job.width, max(<int64_t>SERIES_VALUES // max(p.rows, 1) // 8, 1) * 8)
     job.height = SERIES_VALUES
     if job.side_by_side:
         job.height = min(<int64_t>TILE_VALUES // round_up(job.width, LANES), STRIP_VECTORS)
@@ -240,39 +275,47 @@ cdef double measure_packed(Measure measure, const double* p, const double* q, in
     cdef Scales scales
     if not sweep_packed(measure, p, q, count, NULL, &tally):
         return NAN
-    if measure != ENTROPY:
+    if is_divergence(measure):
         set_scales(&tally, &scales)
         sweep_packed(measure, p, q, count, &scales, &tally)
     return lane(in_nats(measure, &tally, &scales), 0)
 
 
-cdef int64_t packed_length(object value) noexcept:
-    """The length of a plain, packed float64 vector; -1 for anything else."""
-    if not cnp.PyArray_CheckExact(value):
-        return -1
-    cdef cnp.ndarray array = <cnp.ndarray>value
-    if cnp.PyArray_NDIM(array) == 1 and cnp.PyArray_TYPE(array) == cnp.NPY_DOUBLE:
-        return cnp.PyArray_DIM(array, 0) if cnp.PyArray_ISCARRAY_RO(array) else -1
+cdef int64_t vector_length(object value) noexcept:
+    """The length of a plain, real vector; -1 for anything else."""
+    if cnp.PyArray_CheckExact(value) and cnp.PyArray_NDIM(value) == 1:
+        return cnp.PyArray_DIM(value, 0)
     return -1
 
 
-def evaluate_small(int kind, p, q, double unit):
-    """A short cut for small float64 vectors. None for other input, and where the result would be NaN."""
-    cdef int64_t count = packed_length(p)
-    if not 0 < count < 2 * FEWEST_TASK_VALUES or (q is not None and packed_length(q) != count):
+cdef bint is_packed(object array) noexcept:
+    return array is None or (cnp.PyArray_TYPE(array) == cnp.NPY_DOUBLE and cnp.PyArray_ISCARRAY_RO(array))
+
+
+def evaluate_vectors(int kind, p, q, double unit):
+    """A short cut for arrays of one axis. None for other input, and where a weight may be out of range."""
+    cdef int64_t count = vector_length(p)
+    cdef double value
+    if count <= 0 or (q is not None and vector_length(q) != count):
         return None
-    cdef double value = measure_packed(<Measure>kind, <double*>address(p), <double*>address(q), count) / unit
-    return make_scalar(&value, FLOAT64_DTYPE, NULL) if value == value else None
+    if count < 2 * FEWEST_TASK_VALUES and is_packed(p) and is_packed(q):
+        value = measure_packed(<Measure>kind, <double*>address(p), <double*>address(q), count) / unit
+        return make_scalar(&value, FLOAT64_DTYPE, NULL) if value == value else None
+    if measure_views(kind, View(p), None if q is None else View(q), False, unit, &value):
+        return None
+    return make_scalar(&value, FLOAT64_DTYPE, NULL)
+
+
+cdef int measure_views(int kind, View p, View q, bint omit_missing, double unit, double* out) except -1:
+    cdef const Matrix* second = &q.matrix if q is not None else NULL
+    with nogil:
+        return measure_columns(<Measure>kind, &p.matrix, second, omit_missing, unit, out)
 
 
 def evaluate(int kind, View p not None, View q, bint omit_missing, double unit, out):
     """Fills `out` and returns it, or returns a float if it is None. None if a weight is out of range."""
     cdef double single
     cdef double* results = &single if out is None else <double*>address(out)
-    cdef const Matrix* second = &q.matrix if q is not None else NULL
-    cdef int invalid
-    with nogil:
-        invalid = measure_columns(<Measure>kind, &p.matrix, second, omit_missing, unit, results)
-    if invalid:
+    if measure_views(kind, p, q, omit_missing, unit, results):
         return None
     return single if out is None else out

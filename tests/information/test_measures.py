@@ -65,7 +65,7 @@ def test_known_values():
 
 
 @each_measure
-@pytest.mark.parametrize("size", [1, 2, 3, 7, 8, 9, 31, 32, 33, 511, 513, 1023, 1024, 1025, 2051])
+@pytest.mark.parametrize("size", [1, 2, 3, 7, 8, 9, 31, 32, 33, 256, 257, 511, 513, 1023, 1024, 1025, 2051])
 def test_matches_oracle_around_boundaries(name, size):
     rng = np.random.default_rng(size)
     p, q = rng.gamma(0.5, size=(2, size))
@@ -90,6 +90,12 @@ def test_matches_oracle_around_boundaries(name, size):
         ([1, 1e-280], [1, 1.0000001e-280]),
         ([1, 0], [0, 1]),
         ([1e-300] * 1500 + [1e300, 1e290], [1] * 1502),
+        ([1e-300] * 1500 + [1e300], [0] + [1] * 1500),
+        ([1] * 1501, [1e-300] * 1500 + [1e300]),
+        ([1] * 1501, [1e300] * 1500 + [1.0001e300]),
+        ([0] * 1500 + [2, 1], [0] * 1500 + [1, 3]),
+        ([1] + [0] * 1500 + [1], [0] * 1501 + [1]),
+        ([0] * 1500 + [1], [1e-30] * 1500 + [1]),
     ],
 )
 def test_extremes(name, p, q):
@@ -217,3 +223,11 @@ def test_bad_weights_are_named(name, bad, shape):
 def test_bad_arguments(arguments, message):
     with pytest.raises((TypeError, ValueError), match=message):
         stk.kl_divergence(**{"p": [1, 2], "q": [2, 1]} | arguments)
+
+
+@pytest.mark.parametrize("name", NAMES[:2])
+def test_every_step_of_the_logarithm_is_right_to_a_few_roundings(name):
+    q = np.stack([np.ones(257), np.linspace(0.5, 1, 257) * (1 - 2.0**-52)])
+    p = np.stack([np.zeros(257), q[1]]) if name == "cross_entropy" else q
+    expected = [call(reference, name, a.tolist(), b.tolist()) for a, b in zip(p.T, q.T, strict=True)]
+    assert_allclose(call(stk, name, p, q), expected, rtol=7e-16)

@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from statkern._kernels.information.measures import evaluate, evaluate_small
+from statkern._kernels.information.measures import evaluate, evaluate_vectors
 from statkern.input import (
     Array,
     NanPolicy,
@@ -49,7 +49,7 @@ def _measure(
 ) -> Any:
     unit = nats_per_unit(base)
     usual = policy == "propagate" and type(axis) is int and -1 <= axis <= 0 and not keepdims
-    if usual and (value := evaluate_small(kind, p, q, unit)) is not None:
+    if usual and (value := evaluate_vectors(kind, p, q, unit)) is not None:
         return value
     given = p, q
     if policy != "propagate" and check_nan_policy(policy) == "raise":
