@@ -2,8 +2,7 @@ from libc.stdint cimport int64_t, uint32_t, uint64_t
 
 # A column beside another.
 cdef struct Bits:
-    uint64_t* words
-    uint32_t* later  # bits in the words after each
+    uint64_t* words  # each has 32 bits in its low half, and in its high half the count of those after them
     int64_t rows
     double squares   # of the doubled, centred ranks
 

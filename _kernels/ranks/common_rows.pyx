@@ -15,12 +15,14 @@ from statkern._kernels.input.loader cimport address
 from statkern._kernels.moments.reading cimport correlation_of
 from statkern._kernels.runtime.memory cimport allocate_aligned, checked
 from statkern._kernels.runtime.pool cimport cancelled, ceil_div, parallel_for
+from statkern._kernels.simd.vector cimport LANES, count_bits, prefetch, splat_bits, u64v
+from statkern._kernels.simd.words cimport (
+    count_bits_from, load_words, look_up, multiply_low_halves, sum_word_lanes,
+)
 
 
 cdef extern from * nogil:
     ctypedef long long int128 "__int128"
-    int count_bits "__builtin_popcountll"(uint64_t bits)
-    void prefetch "__builtin_prefetch"(const void* address)
 
 cdef enum:
     TASK_ROWS = 1 << 20
@@ -80,7 +82,7 @@ cdef inline bint is_set(const uint64_t* words, int64_t place) noexcept nogil:
 
 
 cdef inline void clear_bit(uint64_t* words, int64_t place) noexcept nogil:
-    words[place >> 6] &= ~(<uint64_t>1 << (place & 63))
+    words[place >> 5] &= ~(<uint64_t>1 << (place & 31))
 
 
 cdef int128 lose_tied(uint64_t* words, Column column, const uint32_t* places, int64_t count,
@@ -105,10 +107,10 @@ cdef int128 lose_tied(uint64_t* words, Column column, const uint32_t* places, in
 
 cdef void lose_rows(Bits* bits, Column column, Column other, uint32_t* scratch) noexcept nogil:
     """Leaves the bits of the rows that `other` has too."""
-    cdef int64_t last = column.end >> 6, count = other.missing_count, i, total = 0
+    cdef int64_t last = column.end >> 5, count = other.missing_count, i, total = 0
     cdef uint64_t* words = bits.words
     memset(words, 0xFF, last * 8)
-    words[last] = (<uint64_t>1 << (column.end & 63)) - 1
+    words[last] = (<uint64_t>1 << (column.end & 31)) - 1
     # In a loop of their own, the cache misses overlap.
     for i in range(count):
         scratch[i] = column.places[other.missing[i]]
@@ -118,26 +120,31 @@ cdef void lose_rows(Bits* bits, Column column, Column other, uint32_t* scratch) 
         for i in range(count):
             clear_bit(words, scratch[i])
     for i in range(last, -1, -1):
-        bits.later[i] = total
-        total += count_bits(words[i])
+        words[i], total = <uint32_t>words[i] | <uint64_t>total << 32, total + count_bits(<uint32_t>words[i])
     bits.rows = total >> column.tied
     bits.squares = <double>((<int128>(bits.rows * bits.rows - 1) * bits.rows - column.cubes) // 3)
 
 
 cdef inline uint64_t bits_from(Bits bits, uint64_t place) noexcept nogil:
-    return bits.later[place >> 6] + <uint32_t>count_bits(bits.words[place >> 6] >> (place & 63))
+    return (bits.words[place >> 5] >> 32) + count_bits(<uint32_t>bits.words[place >> 5] >> (place & 31))
 
 
 cdef uint64_t sum_run(const uint32_t* x_places, Bits x, const uint32_t* y_places, Bits y, int64_t rows,
                       const uint32_t* upcoming) noexcept nogil:
-    cdef uint64_t total = 0
-    cdef int64_t first = 0, i
-    while first < rows:
-        for i in range(8):
-            prefetch(upcoming + first + 16 * i)
-        for i in range(first, min(first + 128, rows)):
-            total += bits_from(x, x_places[i]) * bits_from(y, y_places[i])
-        first += 128
+    cdef u64v totals = splat_bits(0), a, b, counts
+    cdef int64_t i = 0
+    while i + LANES <= rows:
+        prefetch(upcoming + i)
+        a, b = look_up(x.words, x_places + i, 5), look_up(y.words, y_places + i, 5)
+        # One count serves both columns: x in the low half of each lane, and y in the high.
+        counts = count_bits_from(a & 0xFFFFFFFFULL | b << 32,
+                                 load_words(x_places + i) | load_words(y_places + i) << 32)
+        totals += multiply_low_halves(counts + (a >> 32), (counts >> 32) + (b >> 32))
+        i += LANES
+    cdef uint64_t total = sum_word_lanes(totals)
+    while i < rows:
+        total += bits_from(x, x_places[i]) * bits_from(y, y_places[i])
+        i += 1
     return total
 
 
@@ -154,9 +161,8 @@ cdef int128 sum_products(const uint32_t* x_places, Bits x, const uint32_t* y_pla
 
 cdef void correlate_some_pairs(void* context, int64_t task, void* scratch) noexcept nogil:
     cdef const Job* job = <Job*>context
-    cdef uint32_t* counts = <uint32_t*>(<uint64_t*>scratch + 2 * job.words)
-    cdef Bits a = Bits(<uint64_t*>scratch, counts, 0, 0)
-    cdef Bits b = Bits(a.words + job.words, counts + job.words, 0, 0)
+    cdef uint32_t* spare = <uint32_t*>(<uint64_t*>scratch + 2 * job.words)
+    cdef Bits a = Bits(<uint64_t*>scratch, 0, 0), b = Bits(a.words + job.words, 0, 0)
     cdef int64_t cell, i, j
     cdef Column x, y
     cdef int128 products
@@ -164,8 +170,8 @@ cdef void correlate_some_pairs(void* context, int64_t task, void* scratch) noexc
         i, j = cell // job.count, cell % job.count
         x, y = job.columns[i], job.columns[j]
         if i <= j and (x.missing_count or y.missing_count):
-            lose_rows(&a, x, y, counts + 2 * job.words)
-            lose_rows(&b, y, x, counts + 2 * job.words)
+            lose_rows(&a, x, y, spare)
+            lose_rows(&b, y, x, spare)
             # Of n rows, a doubled, centred rank is bits - n with ties, and 2 bits - (n + 1) without.
             products = (2 - x.tied) * (2 - y.tied) * sum_products(
                 x.places, a, y.places, b, job.rows, job.columns[min(j + 1, job.count - 1)].places)
@@ -182,7 +188,7 @@ def correlate_incomplete(ranks, out):
     """
     cdef int64_t count = ranks.shape[0], rows = ranks.shape[1]
     cdef int64_t task_pairs = min(ceil_div(TASK_ROWS, rows + 32), count)
-    cdef Job job = Job(<double*>address(ranks), rows, count, rows // 32 + 1, task_pairs,
+    cdef Job job = Job(<double*>address(ranks), rows, count, rows // 16 + 1, task_pairs,
                        NULL, NULL, <double*>address(out))
     job.columns = <Column*>checked(allocate_aligned(count * (sizeof(Column) + 8 * (rows // 64 + 1))))
     job.alone = <uint64_t*>(job.columns + count)
@@ -190,6 +196,6 @@ def correlate_incomplete(ranks, out):
         with nogil:
             parallel_for(place_column, &job, count, 4 * rows)
             parallel_for(correlate_some_pairs, &job, ceil_div(count * count, job.task_pairs),
-                         24 * job.words + 8 * rows)
+                         16 * job.words + 8 * rows)
     finally:
         free(job.columns)
