@@ -3,7 +3,10 @@
 
 cdef enum:
     MOST_BATCH_ROWS = 1024
+    PAIRS_AT_ONCE = 2048
     LIST_ROOM = MOST_BATCH_ROWS + 16
+
+cdef float[2] KEPT_OUT = [0, INFINITY]  # added to a sum in place of a branch
 
 # A row's sums against one panel, kept because the nearest centre may be among them.
 cdef struct Visit:
@@ -19,6 +22,7 @@ cdef struct Batch:
     float nearest[MOST_BATCH_ROWS]  # the least sum so far
     float limits[MOST_BATCH_ROWS]   # a centre whose sum is no less is not the nearest
     int32_t candidates[MOST_BATCH_ROWS]
+    int32_t vectors[MOST_BATCH_ROWS]  # of LANES slots, that hold the candidates
     int32_t last_visit[MOST_BATCH_ROWS]
     int32_t numbers[MOST_BATCH_ROWS]  # 0, 1, 2, ...
     int32_t listed[LIST_ROOM]
@@ -41,6 +45,10 @@ cdef struct Batch:
     Code* own_coded
     float* own_bounds
     char* tile_codes
+    int32_t* slots
+    int32_t* pair_rows  # with a candidate each, and their distance
+    int32_t* pair_centres
+    float* lengths
     double* spare
     Picker picker
 
@@ -87,6 +95,7 @@ cdef int64_t list_doubtful(Batch* batch) noexcept nogil:
         store32(batch.nearest + i, splat32(INFINITY))
         store32(batch.limits + i, splat32(INFINITY))
         store_int(batch.candidates + i, splat_int(0))
+        store_int(batch.vectors + i, splat_int(0))
         store_int(batch.last_visit + i, splat_int(-1))
         i += LANES32
     return found

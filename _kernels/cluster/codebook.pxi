@@ -16,7 +16,7 @@ cdef struct Codebook:
     int64_t panel_count
     char* panels[3]
     Rounding rounding[3]
-    double* across      # the centres as they are, in their own order
+    Across across       # the centres as they are, in the same slots
     int32_t* centre_in  # for each slot of the panels
     int32_t* group_of   # for each centre
     float* drift        # for each centre, at least how far it is from the earlier one
@@ -41,7 +41,7 @@ cdef void code_panel(void* context, int64_t number, void* scratch) noexcept nogi
     cdef double* points = spare + padded_bytes(columns) // 4
     cdef char* panel
     cdef int precision
-    lay_across_lanes(job.centres + first * columns, count, columns, book.across + first * columns)
+    lay_across_lanes(&book.across, job.order, first, count)
     for i in range(count):
         book.centre_in[first + i] = centre = job.order[first + i] if job.order else first + i
         book.group_of[centre] = number // job.group_panels
@@ -79,7 +79,8 @@ cdef int64_t lay_out_codebook(const Labelling* job, Codebook* book, char* memory
     for precision in range(job.precision, 3):
         book.panels[precision] = <char*>take(
             &memory, book.panel_count * panel_bytes(<Precision>precision, job.space.columns))
-    book.across = <double*>take(&memory, 8 * lane_values(job.clusters, job.space.columns))
+    book.across = Across(job.centres, job.clusters, job.space.columns,
+                         <double*>take(&memory, 8 * lane_values(job.clusters, job.space.columns)))
     book.centre_in = <int32_t*>take(&memory, 4 * job.clusters)
     book.group_of = <int32_t*>take(&memory, 4 * job.clusters)
     book.drift = <float*>take(&memory, 4 * job.clusters)
@@ -90,8 +91,7 @@ cdef int write_codebook(Labelling* job, Codebook* book) except -1 nogil:
     cdef int64_t columns = job.space.columns, i
     job.prepared = book
     parallel_for(code_panel, job, book.panel_count,
-                 2 * padded_bytes(columns) + min(<int64_t>PANEL_ROWS,
-                                                 job.clusters) * columns * sizeof(double))
+                 2 * padded_bytes(columns) + min(<int64_t>PANEL_ROWS, job.clusters) * columns * 8)
     for i in range(job.precision, 3):
         book.rounding[i] = rounding_of(job, book, <Precision>i)
     memset(book.group_drift, 0, sizeof(book.group_drift))

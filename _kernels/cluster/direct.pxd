@@ -1,6 +1,6 @@
 # Distances from rows to centres by the deciding sum alone. Centres are packed rows of float64.
 
-from libc.math cimport fabs, sqrt
+from libc.math cimport sqrt
 from libc.stdint cimport int32_t, int64_t
 
 from statkern._kernels.distance.exact cimport (
@@ -9,8 +9,12 @@ from statkern._kernels.distance.exact cimport (
 from statkern._kernels.distance.space cimport Measure, Space, distance_of, measure
 from statkern._kernels.input.loader cimport Matrix
 
-cdef extern from *:
-    const double TIE "0x1p-44"  # rounding cannot have reversed sums that differ by more than this share
+# The centres, and a copy of `lane_values` values with LANES centres to a vector: their columns, and then
+# their numbers. A spare lane has the last centre, and an infinite number.
+cdef struct Across:
+    const double* centres
+    int64_t count, columns
+    double* cells
 
 # A space whose points are the rows' float64 values as they are, since centres are kept in those units.
 cdef int open_frame(Space* space, const Matrix* rows) except -1 nogil
@@ -19,15 +23,13 @@ cdef int open_frame(Space* space, const Matrix* rows) except -1 nogil
 cdef int32_t nearest_centre(const double* point, const double* centres, int64_t count, int64_t columns,
                             double* spare) noexcept nogil
 
-# The label of a point whose least deciding sum, that of `label`, has all but tied with another.
-cdef int32_t break_tie(const double* point, const double* centres, int64_t count, int64_t columns,
-                       int32_t label, Measure least) noexcept nogil
-
-# Lays the centres out by column, LANES at a time, in `lane_values` values. The last fills spare lanes.
-cdef void lay_across_lanes(const double* centres, int64_t count, int64_t columns, double* out) noexcept nogil
-# `nearest_centre`, sooner, with that copy at hand.
-cdef int32_t nearest_across_lanes(const double* point, const double* centres, const double* across,
-                                  int64_t count, int64_t columns, double* spare) noexcept nogil
+# Lays `count` centres in the slots from `first` on, a multiple of LANES. `order` lists them, or is NULL.
+cdef void lay_across_lanes(const Across* across, const int32_t* order, int64_t first,
+                           int64_t count) noexcept nogil
+# `nearest_centre`, sooner, if it is in one of the vectors that start at these slots (or NULL, from 0).
+# `lengths` gets its distance, and at most that of those vectors' other centres, both up to rounding.
+cdef int32_t nearest_across_lanes(const double* point, const Across* across, const int32_t* slots,
+                                  int64_t vectors, double* spare, double* lengths) noexcept nogil
 
 # Each row's distance to the centre of its label (the first, if labels is NULL), unless distances is NULL.
 # The inertia, with weights times `scale`, is the sum of totals[i] * 2 ** (1200 * (i - 1) + 64).
@@ -36,7 +38,7 @@ cdef int measure_rows(const Matrix* rows, const double* weights, double scale, c
 
 
 cdef inline int64_t lane_values(int64_t count, int64_t columns) noexcept nogil:
-    return (count + 7) // 8 * 8 * columns
+    return (count + 7) // 8 * 8 * (columns + 1)
 
 
 cdef inline Measure measure_pair(const double* a, const double* b, int64_t columns,
@@ -48,10 +50,6 @@ cdef inline Measure measure_pair(const double* a, const double* b, int64_t colum
         if LEAST_SAFE_SUM <= measured.sum <= GREATEST_SAFE_SUM:
             return measured
     return measure(EUCLIDEAN, a, b, columns, spare)
-
-
-cdef inline bint all_but_tie(Measure a, Measure b) noexcept nogil:
-    return a.band == b.band and fabs(a.sum - b.sum) <= a.sum * TIE
 
 
 cdef inline double length_of(const Space* space, Measure measured) noexcept nogil:

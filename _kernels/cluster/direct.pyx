@@ -2,7 +2,7 @@
 
 cimport numpy as cnp
 from libc.float cimport DBL_MAX, DBL_MIN
-from libc.math cimport INFINITY, ilogb, ldexp
+from libc.math cimport INFINITY, fabs, ilogb, ldexp
 from libc.stdlib cimport calloc, free, malloc
 from libc.string cimport memset
 
@@ -11,10 +11,10 @@ from statkern._kernels.distance.exact cimport run_sums
 from statkern._kernels.distance.space cimport load_points, nearer, open_space
 from statkern._kernels.input.loader cimport View, address
 from statkern._kernels.input.row cimport read_plain_row
-from statkern._kernels.runtime.pool cimport ceil_div, parallel_for
+from statkern._kernels.runtime.pool cimport ceil_div, parallel_for, round_up
 from statkern._kernels.simd.vector cimport (
-    LANES, absolute, all_lanes, any_lane, bits, count_bits, equal, f64v, first_lanes, lane_numbers, less,
-    less_equal, load_first, maximum, min_lanes, minimum, select, splat, square_root, store, store_narrowed,
+    LANES, absolute, all_lanes, any_lane, equal, f64v, less, less_equal, load, load_first, maximum, min_lanes,
+    minimum, select, splat, square_root, store, store_narrowed,
 )
 
 cnp.import_array()
@@ -23,6 +23,9 @@ include "transform.pxi"
 
 cdef enum:
     TASK_VALUES = 1 << 17
+
+cdef extern from *:
+    const double TIE "0x1p-44"  # rounding cannot have reversed sums that differ by more than this share
 
 cdef struct Residuals:
     const Matrix* rows
@@ -48,6 +51,10 @@ cdef int open_frame(Space* space, const Matrix* rows) except -1 nogil:
     space.pivots = NULL
     space.scale = 1
     return 0
+
+
+cdef inline bint all_but_tie(Measure a, Measure b) noexcept nogil:
+    return a.band == b.band and fabs(a.sum - b.sum) <= a.sum * TIE
 
 
 cdef bint within_reach(const double* a, const double* b, int64_t columns, double reach) noexcept nogil:
@@ -101,12 +108,16 @@ cdef int32_t nearest_centre(const double* point, const double* centres, int64_t 
     return break_tie(point, centres, count, columns, label, least) if tied else label
 
 
-cdef void lay_across_lanes(const double* centres, int64_t count, int64_t columns, double* out) noexcept nogil:
-    cdef int64_t slot, j
-    for slot in range(lane_values(count, 1)):
+cdef void lay_across_lanes(const Across* across, const int32_t* order, int64_t first,
+                           int64_t count) noexcept nogil:
+    cdef int64_t columns = across.columns, last = first + count - 1, slot, centre, j
+    cdef double* cells
+    for slot in range(first, first + round_up(count, LANES)):
+        centre = order[min(slot, last)] if order else min(slot, last)
+        cells = across.cells + (slot - slot % LANES) * (columns + 1) + slot % LANES
         for j in range(columns):
-            out[(slot // LANES * columns + j) * LANES + slot % LANES] = (
-                centres[min(slot, count - 1) * columns + j])
+            cells[j * LANES] = across.centres[centre * columns + j]
+        cells[columns * LANES] = centre if slot <= last else INFINITY
 
 
 cdef f64v long_sums(const double* point, const double* across, int64_t columns) noexcept nogil:
@@ -122,29 +133,32 @@ cdef inline f64v lane_sums(const double* point, const double* across, int64_t co
     return run_sums(EUCLIDEAN, point, across, LANES, columns)
 
 
-cdef int32_t nearest_across_lanes(const double* point, const double* centres, const double* across,
-                                  int64_t count, int64_t columns, double* spare) noexcept nogil:
-    cdef f64v least = splat(INFINITY), labels = splat(0), numbers = lane_numbers(), second = least, sums
-    cdef int64_t first = 0
-    while first < count:
-        sums = lane_sums(point, across + first * columns, columns)
-        sums = select(first_lanes(count - first), sums, splat(INFINITY))
+cdef int32_t nearest_across_lanes(const double* point, const Across* across, const int32_t* slots,
+                                  int64_t vectors, double* spare, double* lengths) noexcept nogil:
+    cdef f64v none = splat(INFINITY), least = none, second = none, labels = none, numbers, sums
+    cdef int64_t columns = across.columns, i
+    cdef const double* cells
+    for i in range(vectors):
+        cells = across.cells + (slots[i] if slots else i * LANES) * (columns + 1)
+        numbers = load(cells + columns * LANES)
+        sums = select(less(numbers, none), lane_sums(point, cells, columns), none)
+        labels = select(less(sums, least) | (equal(sums, least) & less(numbers, labels)), numbers, labels)
         second = minimum(maximum(sums, least), second)
-        labels = select(less(sums, least), numbers, labels)
         least = minimum(sums, least)
-        numbers += <double>LANES
-        first += LANES
-    cdef double total = min_lanes(least)
-    cdef int32_t label = <int32_t>min_lanes(select(equal(least, splat(total)), labels, splat(count)))
+    cdef double total = min_lanes(least), number = min_lanes(select(equal(least, splat(total)), labels, none))
+    cdef double next_total = min_lanes(select(equal(labels, splat(number)), second, least))
+    cdef int32_t label = <int32_t>number if number < INFINITY else 0
     if LEAST_SAFE_SUM <= total <= GREATEST_SAFE_SUM:
-        sums = splat(total + total * TIE)
-        if count_bits(bits(less_equal(least, sums))) > 1 or any_lane(less_equal(second, sums)):
-            return break_tie(point, centres, count, columns, label, Measure(0, total))
+        lengths[0], lengths[1] = sqrt(total), sqrt(min(next_total, GREATEST_SAFE_SUM))
+        if next_total - total <= total * TIE:
+            return break_tie(point, across.centres, across.count, columns, label, Measure(0, total))
         return label
     # An equal centre has the sum 0, and the first sum of 0 came here.
-    if total == 0 and measure(EUCLIDEAN, point, centres + label * columns, columns, spare).sum == 0:
-        return label
-    return nearest_centre(point, centres, count, columns, spare)
+    if total or measure(EUCLIDEAN, point, across.centres + label * columns, columns, spare).sum:
+        label = nearest_centre(point, across.centres, across.count, columns, spare)
+    lengths[0] = lengths[1] = length_of(
+        &UNFRAMED, measure(EUCLIDEAN, point, across.centres + label * columns, columns, spare))
+    return label
 
 
 cdef void measure_some_rows(void* context, int64_t task, void* scratch) noexcept nogil:

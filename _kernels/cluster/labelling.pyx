@@ -10,14 +10,15 @@ from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, memset
 
 from statkern._kernels.cluster.direct cimport (
-    all_but_tie, break_tie, lane_values, lay_across_lanes, length_of, measure_pair, nearest_across_lanes,
-    nearest_centre, open_frame,
+    Across, lane_values, lay_across_lanes, length_of, nearest_across_lanes, nearest_centre, open_frame,
 )
-from statkern._kernels.cluster.picker cimport Picker, expect, pick, pick_listed, picker_of, picker_values
+from statkern._kernels.cluster.picker cimport (
+    Picker, expect, fetch_early, pick, pick_listed, picker_of, picker_values,
+)
 from statkern._kernels.distance.exact cimport EUCLIDEAN
 from statkern._kernels.distance.space cimport (
-    BYTES, DOUBLES, FRAME_REACH, SINGLES, Code, Measure, Precision, Space, close_space, encode, measure,
-    nearer, pack_panel, pack_rows, packing_bytes, padded_bytes,
+    BYTES, DOUBLES, FRAME_REACH, SINGLES, Code, Precision, Space, close_space, encode, measure,
+    pack_panel, pack_rows, packing_bytes, padded_bytes,
 )
 from statkern._kernels.distance.tile cimport (
     LARGEST_TILE, MOST_CODED_COLUMNS, PANEL_ROWS, TILE_ROWS, TILE_VECTORS, Panel, code_bytes, lower_bounds,
@@ -27,11 +28,13 @@ from statkern._kernels.input.loader cimport View, address
 from statkern._kernels.runtime.memory cimport checked
 from statkern._kernels.runtime.pool cimport cancelled, ceil_div, parallel_for, round_up, thread_count
 from statkern._kernels.simd.bytes cimport has_byte_dot
-from statkern._kernels.simd.shuffle cimport compress32
+from statkern._kernels.simd.shuffle cimport compress32, transpose
+from statkern._kernels.simd.singles cimport load_first_widened
 from statkern._kernels.simd.vector cimport (
-    LANES, LANES32, VECTOR_BYTES, bits32, count_bits, f32v, from_bits32, i32v, less32, load32, load_int,
-    lowest_bit, mask32, maximum32, maximum_int, min_lanes32, minimum32, minimum_int, prefetch, select32,
-    splat32, splat_int, square_root32, store32, store_int, to_bits32,
+    LANES, LANES32, VECTOR_BYTES, bits32, count_bits, f32v, f64v, from_bits32, i32v, less32, load, load32,
+    load_first, load_int, load_widened, lowest_bit, mask32, maximum32, maximum_int, min_lanes32, minimum32,
+    minimum_int, mul_add, prefetch, select32, splat, splat32, splat_int, square_root, square_root32, store32,
+    store_int, store_narrowed, to_bits32,
 )
 
 import numpy
@@ -182,9 +185,11 @@ cdef class Labeller:
         close_space(&self.job.space)
 
     @property
-    def groups(self):
-        """How many groups of centres have a bound each."""
-        return self.job.groups
+    def gains_by_order(self):
+        """Whether it pays to list near centres together."""
+        cdef int64_t rows = self.job.rows.rows
+        return (self.job.method == SCREEN and rows >= 16 * self.job.clusters
+                and (self.job.groups > 1 or (self.job.clusters > 16 and rows * self.job.space.columns >> 18)))
 
     def label(self, centres, labels, before, earlier, order):
         """Fills `labels`. `before` and `earlier` are the last call's labels and centres, or None.

@@ -1,9 +1,6 @@
 # Centres across the lanes. A row meets only the groups of centres that its bounds cannot rule out (Ding and
 # others, 2015), its own group first. The rows that meet a group are packed into dense tiles.
 
-cdef float[2] KEPT_OUT = [0, INFINITY]  # added to a sum in place of a branch
-
-
 cdef void plan_screen(Labelling* job) noexcept nogil:
     cdef int64_t columns = job.space.columns, rows = job.rows.rows
     cdef int64_t panels = ceil_div(job.clusters, PANEL_ROWS)
@@ -24,11 +21,15 @@ cdef int64_t lay_out_batch(const Labelling* job, Batch* batch, char* memory) noe
     """Points the batch into the memory, and returns how much that must hold."""
     cdef int64_t rows = job.batch_rows, columns = job.space.columns, padded = padded_bytes(columns)
     cdef int64_t visits = (rows + 2 * TILE_ROWS) * job.groups * job.group_panels + TILE_ROWS
+    cdef int64_t pairs = PAIRS_AT_ONCE + job.clusters + LANES
     cdef char* start = memory
     batch.least = <float*>take(&memory, 4 * job.groups * rows)
     batch.members = <int32_t*>take(&memory, 4 * job.groups * rows)
     batch.own_bounds = <float*>take(&memory, 4 * (job.groups + 1) * rows)
     batch.tile_codes = <char*>take(&memory, TILE_ROWS * padded)
+    batch.slots = <int32_t*>take(&memory, 4 * job.clusters)
+    batch.pair_rows = <int32_t*>take(&memory, 4 * pairs)
+    batch.pair_centres, batch.lengths = <int32_t*>take(&memory, 4 * pairs), <float*>take(&memory, 4 * pairs)
     batch.spare = <double*>take(&memory, 2 * padded)
     batch.picker.buffer = <double*>take(&memory, 8 * picker_values(columns))
     batch.own_coded = <Code*>take(&memory, rows * sizeof(Code))
@@ -175,7 +176,7 @@ cdef void visit_own_groups(Batch* batch, int64_t doubtful, bint* visited) noexce
 cdef bint settle(Batch* batch) noexcept nogil:
     """Labels the batch, unless so many centres are left to measure that a finer precision costs less."""
     cdef int64_t doubtful = list_doubtful(batch), columns = batch.picker.columns, group, count, kept, i
-    cdef int64_t contested = 0, left = 0, many = worth_measuring_all(batch.job)
+    cdef int64_t contested = 0, measuring = 0, row
     cdef bint visited[MOST_GROUPS]
     if doubtful == 0:
         return True
@@ -203,10 +204,11 @@ cdef bint settle(Batch* batch) noexcept nogil:
     for i in range(batch.count):
         batch.listed[contested] = i
         contested += batch.candidates[i] > 1
-        # No precision helps a row beyond the frame's reach.
-        left += min(batch.candidates[i], many) * (batch.candidates[i] > 1) * (batch.errors[i] < INFINITY)
-    # Both sides are about a count of cycles.
-    cdef int64_t measuring = left * cycles_for_one(columns)
+    # Both sides are about a count of cycles. No precision helps a row beyond the frame's reach.
+    for i in range(contested):
+        row = batch.listed[i]
+        if batch.errors[row] < INFINITY:
+            measuring += min(cycles_in_pairs(batch, row), cycles_across_lanes(batch, row))
     cdef int64_t refining = 2 * (batch.tiled + doubtful) * (columns + 20)
     if measuring < refining or batch.precision == DOUBLES:
         decide(batch, contested)
@@ -224,7 +226,7 @@ cdef void screen_rows(void* context, int64_t task, void* scratch) noexcept nogil
     lay_out_batch(job, batch, <char*>(batch + 1))
     batch.job, batch.book, batch.precision = job, <Codebook*>job.prepared, job.precision
     # The coarsest precision is given another chance now and then.
-    if job.passes % 8:
+    if job.passes % 8 and job.earlier:
         batch.precision = <Precision>job.needed[task]
     batch.first, batch.stride = task * job.task_rows, job.batch_rows
     batch.picker = picker_of(job.rows, batch.picker.buffer)

@@ -7,7 +7,7 @@ cdef enum:
 
 cdef struct Swept:
     const float* codes
-    const double* across
+    Across across
     int32_t number_bits
     int lines_ahead  # fetched with each tile, so that a panel's worth arrives during a panel
 
@@ -76,6 +76,7 @@ cdef void sweep_rows(void* context, int64_t task, void* scratch) noexcept nogil:
     cdef int32_t last_labels[64]
     cdef int32_t* labels
     cdef uint64_t unsure
+    cdef double lengths[2]
     while first < stop and not job.stopped:
         count = min(<int64_t>PANEL_ROWS, stop - first)
         labels = job.labels + first if count == PANEL_ROWS else last_labels
@@ -91,8 +92,8 @@ cdef void sweep_rows(void* context, int64_t task, void* scratch) noexcept nogil:
             i = lowest_bit(unsure)
             if panel_at(panel).errors[i] >= FRAME_REACH * 2.0 ** -23:
                 stop_if_wary(job)
-            labels[i] = nearest_across_lanes(pick(&picker, first + i), job.centres, swept.across,
-                                             job.clusters, columns, spare)
+            labels[i] = nearest_across_lanes(pick(&picker, first + i), &swept.across, NULL,
+                                             ceil_div(job.clusters, LANES), spare, lengths)
             unsure &= unsure - 1
         if count < PANEL_ROWS:
             memcpy(job.labels + first, labels, count * sizeof(int32_t))
@@ -104,14 +105,14 @@ cdef int sweep(Labelling* job) except -1 nogil:
     cdef int64_t slots = round_up(job.clusters, SWEPT_AT_ONCE), laid = lane_values(job.clusters, columns)
     cdef char* whole = allocate(8 * laid + 4 * slots * columns + padded + 128)
     cdef char* memory = whole
-    cdef double* across = <double*>take(&memory, 8 * laid)
+    cdef Across across = Across(job.centres, job.clusters, columns, <double*>take(&memory, 8 * laid))
     cdef float* codes = <float*>take(&memory, 0)
     cdef Swept swept = Swept(codes, across, 3, 0)
     if job.has_codes:
         swept.lines_ahead = ceil_div(panel_bytes(SINGLES, columns) * SWEPT_AT_ONCE, 64 * slots)
     while swept.number_bits < slots - 1:
         swept.number_bits = 2 * swept.number_bits + 1
-    lay_across_lanes(job.centres, job.clusters, columns, across)
+    lay_across_lanes(&across, NULL, 0, job.clusters)
     for i in range(job.clusters):
         encode(&job.space, SINGLES, job.centres + i * columns, codes + i * columns, NULL)
     for i in range(job.clusters * columns, slots * columns):

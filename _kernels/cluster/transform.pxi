@@ -26,7 +26,7 @@ cdef void tabulate_block(const Table* shared, int64_t first_row, int64_t rows, c
     cdef f64v sums
     while first < table.count:
         for i in range(rows):
-            sums = lane_sums(points + i * columns, table.across + first * columns, columns)
+            sums = lane_sums(points + i * columns, table.across + first * (columns + 1), columns)
             cell = (first_row + i) * table.count + first
             if not all_lanes(less_equal(splat(LEAST_SAFE_SUM), sums) & less(sums, splat(GREATEST_SAFE_SUM))):
                 for slot in range(min(<int64_t>LANES, table.count - first)):
@@ -68,14 +68,15 @@ def all_distances(View rows not None, cnp.ndarray centres not None, cnp.ndarray 
     cdef int64_t block_rows = max(1, min(<int64_t>BLOCK_ROWS, 16 * <int64_t>TASK_TERMS // (count * columns)))
     cdef int64_t task_rows = block_rows * ceil_div(TASK_TERMS, block_rows * (count + 8) * (columns + 8))
     cdef void* memory = malloc(lane_values(count, columns) * sizeof(double) + 64)
-    cdef double* across = <double*>((<size_t>memory + 63) // 64 * 64)
-    cdef Table table = Table(&rows.matrix, <double*>address(centres), across, count, block_rows, task_rows,
+    cdef Across across = Across(<double*>address(centres), count, columns,
+                                <double*>round_up(<size_t>memory, 64))
+    cdef Table table = Table(&rows.matrix, across.centres, across.cells, count, block_rows, task_rows,
                              <char*>address(out), cnp.PyArray_ITEMSIZE(out) == 4)
     if memory == NULL:
         raise MemoryError
     try:
         with nogil:
-            lay_across_lanes(table.centres, count, columns, across)
+            lay_across_lanes(&across, NULL, 0, count)
             parallel_for(tabulate_rows, &table, ceil_div(table.rows.rows, task_rows),
                          (block_rows + 2) * columns * sizeof(double))
     finally:

@@ -58,7 +58,7 @@ class Tracker:
         ):
             return self._labels
         # The first step is so long that no bound outlives it, and it shows where the centres belong.
-        if self._passes == 1 and self._labeller.groups > 1 and self._rows.rows >= 16 * len(centres):
+        if self._passes == 1 and self._labeller.gains_by_order:
             self._order, earlier = neighbourly_order(centres), None
         labels = np.empty(self._rows.rows, np.int32)
         self._labeller.label(centres, labels, self._labels, earlier, self._order)
