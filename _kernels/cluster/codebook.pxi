@@ -17,6 +17,7 @@ cdef struct Codebook:
     char* panels[3]
     Rounding rounding[3]
     Across across       # the centres as they are, in the same slots
+    double* points      # and in their own order, each aligned to a vector
     int32_t* centre_in  # for each slot of the panels
     int32_t* group_of   # for each centre
     float* drift        # for each centre, at least how far it is from the earlier one
@@ -30,6 +31,10 @@ cdef inline float at_most(double length) noexcept nogil:
 
 cdef inline float at_least(double length) noexcept nogil:
     return <float>min(length, FRAME_REACH) * INWARD
+
+
+cdef inline int64_t point_step(int64_t columns) noexcept nogil:
+    return round_up(columns, LANES)
 
 
 cdef void code_panel(void* context, int64_t number, void* scratch) noexcept nogil:
@@ -46,6 +51,7 @@ cdef void code_panel(void* context, int64_t number, void* scratch) noexcept nogi
         book.centre_in[first + i] = centre = job.order[first + i] if job.order else first + i
         book.group_of[centre] = number // job.group_panels
         memcpy(points + i * columns, job.centres + centre * columns, columns * sizeof(double))
+        memcpy(book.points + centre * point_step(columns), points + i * columns, columns * sizeof(double))
         if job.earlier:
             book.drift[centre] = at_most(job.space.inverse_unit * length_of(&job.space, measure(
                 EUCLIDEAN, points + i * columns, job.earlier + centre * columns, columns, spare)))
@@ -81,6 +87,7 @@ cdef int64_t lay_out_codebook(const Labelling* job, Codebook* book, char* memory
             &memory, book.panel_count * panel_bytes(<Precision>precision, job.space.columns))
     book.across = Across(job.centres, job.clusters, job.space.columns,
                          <double*>take(&memory, 8 * lane_values(job.clusters, job.space.columns)))
+    book.points = <double*>take(&memory, 8 * job.clusters * point_step(job.space.columns))
     book.centre_in = <int32_t*>take(&memory, 4 * job.clusters)
     book.group_of = <int32_t*>take(&memory, 4 * job.clusters)
     book.drift = <float*>take(&memory, 4 * job.clusters)

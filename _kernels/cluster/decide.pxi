@@ -82,25 +82,28 @@ cdef inline f64v framed_squares(const double* point, const float* singles, const
 
 cdef void measure_pairs(Batch* batch, int64_t count) noexcept nogil:
     """Fills `lengths`, a vector of pairs at a time, with no branch that waits for a distance."""
-    cdef Picker* picker = &batch.picker
+    cdef Picker picker = batch.picker
     cdef const int32_t* rows = batch.pair_rows
+    cdef const int32_t* centres = batch.pair_centres
+    cdef const double* points = batch.book.points
+    cdef int64_t start = batch.first
     cdef const double* centre
     cdef int64_t columns = picker.columns, lead = 32 if picker.ahead_bytes <= 256 else 8, first = 0, at, row
     cdef double unit = batch.job.space.inverse_unit
     cdef f64v squares[LANES]
     cdef int i
     for at in range(min(lead, count)):
-        fetch_early(picker, batch.first + rows[at])
+        fetch_early(&picker, start + rows[at])
     while first < count and not (columns > 4096 and cancelled()):
         for i in range(LANES):
             at = min(first + i, count - 1)
-            row, centre = batch.first + rows[at], batch.job.centres + batch.pair_centres[at] * columns
-            fetch_early(picker, batch.first + rows[min(at + lead, count - 1)])
+            row, centre = start + rows[at], points + centres[at] * point_step(columns)
+            fetch_early(&picker, start + rows[min(at + lead, count - 1)])
             if picker.singles:
                 squares[i] = framed_squares(NULL, <const float*>(picker.singles + row * picker.row_bytes),
                                             centre, columns, unit)
             else:
-                squares[i] = framed_squares(pick(picker, row), NULL, centre, columns, unit)
+                squares[i] = framed_squares(pick(&batch.picker, row), NULL, centre, columns, unit)
         transpose(squares)
         for i in range(1, LANES):
             squares[0] += squares[i]

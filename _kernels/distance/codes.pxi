@@ -9,10 +9,11 @@ from statkern._kernels.simd.bytes cimport (
     BYTE_OFFSET, SIGNED_BYTE_LIMIT, nearest_int, store_low_bytes, sum_int_lanes,
 )
 from statkern._kernels.simd.shuffle cimport load_strided, narrow, transpose
+from statkern._kernels.simd.squares cimport transpose32
 from statkern._kernels.simd.vector cimport (
     LANES, LANES32, absolute, absolute32, f32v, f64v, i32v, int_to_float, load, load32, load_first, max_lanes,
-    max_lanes32, maximum, maximum32, minimum, mul_add32, splat, splat32, splat_int, square_root, store,
-    store32, sum_lanes, sum_lanes32,
+    max_lanes32, maximum, maximum32, minimum, minimum32, mul_add32, splat, splat32, splat_int, square_root,
+    square_root32, store, store32, sum_lanes, sum_lanes32,
 )
 
 cdef extern from *:
@@ -161,6 +162,43 @@ cdef void pack_singles_by_column(Space space, const Matrix* rows, int64_t first,
         pack_errors(space.metric, sums + 2 * v, v * LANES32, panel)
 
 
+cdef bint frames_in_singles(const Space* space) noexcept nogil:
+    """Whether float32 arithmetic frames a float32 row with one rounding, and overflows only beyond reach."""
+    cdef bint exact = True
+    cdef int64_t j
+    for j in range(space.columns):
+        exact &= <float>space.centre[j] == space.centre[j]
+    return exact and space.metric != MANHATTAN and 2.0 ** -60 < space.inverse_unit < 2.0 ** 60
+
+
+cdef void pack_from_singles(Space space, const char* rows, int64_t row_bytes, int64_t first_lane,
+                            Panel panel) noexcept nogil:
+    """`pack_singles` for float32 rows of LANES32 columns or more. The last square overlaps the one before."""
+    cdef f32v square[LANES32]
+    cdef f32v y, sums = splat32(0)
+    cdef float* codes = <float*>panel.codes + first_lane
+    cdef float unit = <float>space.inverse_unit
+    cdef int64_t done = 0, j
+    cdef int i
+    while done < space.columns:
+        j = min(done, space.columns - LANES32)
+        for i in range(LANES32):
+            prefetch(rows + (i + 2 * LANES32) * row_bytes + 4 * j)
+            y = load32(<const float*>(rows + i * row_bytes) + j)
+            square[i] = (y - narrow(load(space.centre + j), load(space.centre + j + LANES))) * unit
+        transpose32(square)
+        for i in range(LANES32):
+            if j + i >= done:
+                y = maximum32(minimum32(square[i], splat32(2 * FRAME_REACH)), splat32(-2 * FRAME_REACH))
+                sums = mul_add32(y, y, sums)
+                store32(codes + (j + i) * PANEL_ROWS, y)
+        done += LANES32
+    # The length is itself rounded, by under 2 ** -9 of it.
+    store32(panel.errors + first_lane, square_root32(sums) * <float>(2.0 ** -23 + 2.0 ** -32) + LEAST_ERROR)
+    store32(panel.steps + first_lane, splat32(0))
+    store32(panel.norms + first_lane, splat32(0))
+
+
 cdef void pack_lanes(const Space* space, Precision precision, const double* points, int64_t first_lane,
                      int64_t count, Panel panel, void* spare) noexcept nogil:
     cdef int64_t steps = steps_of(precision, space.columns), i
@@ -203,11 +241,19 @@ cdef void pack_rows(const Space* space, Precision precision, const Matrix* rows,
     cdef double* buffer = <double*>(<char*>spare + 2 * padded_bytes(space.columns))
     # Few enough rows to stay in the first cache, but whole cache lines of data that lies by columns.
     cdef int64_t height = max(1024 // space.columns, 8 if rows.by_columns else 1), lane = 0, taken
-    if precision == SINGLES:
-        if (rows.by_columns and count == PANEL_ROWS
-                and space.scale == 1 and not space.pivots and not space.unit_length):
+    cdef int64_t row_bytes
+    cdef const char* singles = packed_rows(rows, FLOAT32, &row_bytes)
+    if (precision == SINGLES and count == PANEL_ROWS
+            and space.scale == 1 and not space.pivots and not space.unit_length):
+        if rows.by_columns:
             pack_singles_by_column(space[0], rows, first, panel, buffer)
             return
+        if singles and space.columns >= LANES32 and frames_in_singles(space):
+            for lane in range(TILE_VECTORS):
+                pack_from_singles(space[0], singles + (first + lane * LANES32) * row_bytes, row_bytes,
+                                  lane * LANES32, panel)
+            return
+    if precision == SINGLES:
         height = max(height, <int64_t>LANES32)
     if height > LANES32:
         height -= height % LANES32

@@ -158,3 +158,14 @@ def test_a_single_pass_by_rows_and_by_columns(kind, columns, clusters):
     expected = nearest_by_numpy(X, X[-clusters:])
     for rows in (X, np.asfortranarray(X)):
         np.testing.assert_array_equal(nearest_labels(rows, X[-clusters:]), expected)
+
+
+@pytest.mark.parametrize("kind", ["blobs", "one wide column", "heavy tails", "duplicates", "lattice"])
+@pytest.mark.parametrize("largest", [1e-40, 1e-17, 1, 1e17, 3e38])
+@pytest.mark.parametrize("columns", [4, 16, 37])
+def test_float32_rows_of_any_scale(kind, largest, columns):
+    X = hard_rows(kind, 135, columns)
+    centres, X = X[:9] * (largest / abs(X).max()), np.float32(X * (largest / abs(X).max()))
+    X[70, :2] = 3e38, -3e38
+    np.testing.assert_array_equal(nearest_labels(X[::-1], centres)[::-1], nearest_by_numpy(X, centres))
+    np.testing.assert_array_equal(nearest_labels(X, centres), nearest_by_numpy(X, centres))
