@@ -29,6 +29,8 @@ cdef enum:
     FEWEST_TASK_PRODUCTS = 1 << 20
     MOST_TASK_PRODUCTS = 1 << 26
 
+include "distances.pxi"
+
 cdef struct Job:
     const Matrix* rows
     const double* centre

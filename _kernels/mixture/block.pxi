@@ -51,13 +51,16 @@ cdef double* lay_out_stage(Stage* stage, const Mixture* mixture, int64_t rows,
 cdef void load_stage(Stage* stage, const Mixture* mixture, const Matrix* matrix, int64_t first_row,
                      int64_t rows, bint by_rows_too) noexcept nogil:
     cdef Block block = block_of(first_row, rows, 0, matrix.columns)
-    cdef int64_t i, j
+    cdef int64_t i, j, row_bytes
+    cdef const char* singles = packed_rows(matrix, FLOAT32, &row_bytes)
     stage.first_row, stage.rows = first_row, rows
     stage.cells, stage.row_step = stage.buffer, padded_step(matrix.columns)
     if matrix.by_columns or matrix.columns <= NARROW:
         load_block(matrix, block, NULL, stage.across, 1, stage.step)
         if by_rows_too:
             copy_transposed(stage.across, stage.step, matrix.columns, rows, stage.buffer, stage.row_step)
+    elif singles and rows % LANES == 0:
+        widen_both_ways(stage, singles + first_row * row_bytes, row_bytes, matrix.columns, by_rows_too)
     else:
         # Rows that many components will read are worth aligning.
         if by_rows_too and mixture.components > 4:
@@ -68,6 +71,28 @@ cdef void load_stage(Stage* stage, const Mixture* mixture, const Matrix* matrix,
     for i in range(rows, round_up(rows, TILE_ROWS)):
         for j in range(matrix.columns):
             stage.across[j * stage.step + i] = mixture.origin[j]
+
+
+cdef void widen_both_ways(const Stage* shared, const char* singles, int64_t row_bytes, int64_t columns,
+                          bint by_rows_too) noexcept nogil:
+    cdef Stage stage = shared[0]
+    cdef f64v square[LANES]
+    cdef int64_t i = 0, j, r
+    while i < stage.rows:
+        j = 0
+        while j < columns:
+            for r in range(LANES):
+                square[r] = load_first_widened(<const float*>(singles + (i + r) * row_bytes) + j, columns - j)
+                if by_rows_too:
+                    store(stage.buffer + (i + r) * stage.row_step + j, square[r])
+            for r in range(ceil_div(LANES * LANES, 16)):
+                prefetch(singles + (i + 2 * LANES) * row_bytes + 4 * LANES * j + 64 * r)
+            transpose(square)
+            for r in range(LANES):
+                if j + r < columns:
+                    store(stage.across + (j + r) * stage.step + i, square[r])
+            j += LANES
+        i += LANES
 
 
 cdef void copy_transposed(const double* cells, int64_t step, int64_t rows, int64_t columns, double* out,

@@ -73,20 +73,66 @@ cdef inline void add_narrow(const Stage* stage, const double* factors, Target ta
                 target.second[m * columns + j] += sum_lanes(second[m][j])
 
 
+cdef inline void add_lane_sums(f64v* sums, double* out, int64_t room) noexcept nogil:
+    cdef int j
+    transpose(sums)
+    for j in range(1, LANES):
+        sums[0] += sums[j]
+    store_first(out, load_first(out, room) + sums[0], room)
+
+
+cdef inline void add_across(const Stage* stage, const double* weights, Target target,
+                            bint squares) noexcept nogil:
+    """Sums every row of the block, with rows across the lanes, for LANES columns at a time."""
+    cdef f64v first[LANES]
+    cdef f64v second[LANES]
+    cdef f64v weight, centred
+    cdef int64_t column = 0, step = stage.step, vector, at
+    cdef int j
+    while column < target.columns:
+        for j in range(LANES):
+            first[j] = second[j] = splat(0)
+        for vector in range(ceil_div(stage.rows, LANES)):
+            weight = load(weights + vector * LANES)
+            for j in range(LANES):
+                at = min(column + j, target.columns - 1)
+                centred = load(stage.across + at * step + vector * LANES) - target.centre[at]
+                if squares:
+                    first[j] += weight * centred
+                    second[j] = mul_add(weight * centred, centred, second[j])
+                else:
+                    first[j] = mul_add(weight, centred, first[j])
+        add_lane_sums(first, target.first + column, target.columns - column)
+        if squares:
+            add_lane_sums(second, target.second + column, target.columns - column)
+        column += LANES
+
+
+cdef inline int64_t weigh_rows(const Stage* stage, Roll* roll, const Target* target) noexcept nogil:
+    """Fills in every row's weight, and counts those over 0."""
+    cdef int64_t vector, count = 0
+    cdef f64v mass = splat(0), weight
+    for vector in range(ceil_div(stage.rows, LANES)):
+        weight = weights_at(target, roll.factors, vector * LANES)
+        store(roll.weights + vector * LANES, weight)
+        mass += weight
+        count += count_bits(bits(less(splat(0), weight)))
+    target.mass[0] += sum_lanes(mass)
+    return count
+
+
 cdef inline void call_roll(const Stage* stage, Roll* roll, const Target* target) noexcept nogil:
     cdef int64_t vector, count = 0, i
     cdef double* weights = roll.weights
     cdef int64_t* offsets = roll.offsets
-    cdef f64v mass = splat(0), weight
+    cdef f64v weight
     cdef unsigned chosen
     for vector in range(ceil_div(stage.rows, LANES)):
-        weight = weights_at(target, roll.factors, vector * LANES)
-        mass += weight
+        weight = load(weights + vector * LANES)
         chosen = bits(less(splat(0), weight))
         store(weights + count, compress(weight, chosen))
         store(<double*>offsets + count, compress(load(<double*>roll.places + vector * LANES), chosen))
         count += count_bits(chosen)
-    target.mass[0] += sum_lanes(mass)
     for i in range(8):
         weights[count + i], offsets[count + i] = 0, offsets[0]
     if target.order == PRODUCTS:
@@ -155,6 +201,7 @@ cdef void add_products(Panels panels, double* out) noexcept nogil:
 
 
 cdef void add_component(const Stage* stage, Roll* roll, const Target* target) noexcept nogil:
+    cdef int64_t count
     if target.columns == 1:
         add_narrow(stage, roll.factors, target[0], 1)
     elif target.columns == 2:
@@ -164,9 +211,18 @@ cdef void add_component(const Stage* stage, Roll* roll, const Target* target) no
     elif target.columns == NARROW:
         add_narrow(stage, roll.factors, target[0], NARROW)
     else:
-        call_roll(stage, roll, target)
-        if roll.count == 0:
+        count = weigh_rows(stage, roll, target)
+        if count == 0:
             return
+        # Short rows that the component mostly takes are not worth listing. Any that overflowed have moved.
+        if (target.order != PRODUCTS and target.columns <= 32 and 2 * count > stage.rows
+                and not stage.overflowed):
+            if target.order == SQUARES:
+                add_across(stage, roll.weights, target[0], True)
+            else:
+                add_across(stage, roll.weights, target[0], False)
+            return
+        call_roll(stage, roll, target)
         if target.order == MEANS:
             add_strips(stage.cells, roll, target, MEANS)
         elif target.order == SQUARES:

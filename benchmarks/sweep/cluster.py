@@ -60,7 +60,8 @@ case("KMeans.score", takes="weights")(partial(answer, "score", 16, 8))
 def seeds(data):
     X = data.table(16)
     options = {"sample_weight": data.weights(len(X)), "random_state": 0}
-    peers = {"scikit-learn": partial(sklearn.kmeans_plusplus, X, 8, **options)}
+    dtype = "f" if data.form.dtype in ("float32", "uint8") else "d"
+    peers = {"scikit-learn": lambda: sklearn.kmeans_plusplus(np.asarray(X, dtype), 8, **options)}
     return partial(stk.kmeans_plusplus, X, 8, **options), peers
 
 

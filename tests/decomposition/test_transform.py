@@ -1,11 +1,13 @@
 import numpy as np
 import polars as pl
 import pytest
+import scipy.stats
 from numpy.testing import assert_allclose, assert_array_equal
 
 import statkern as stk
+from benchmarks.datasets import blobs
 from statkern.reference import decomposition as reference
-from tests.support import REAL_DTYPES, layouts
+from tests.support import REAL_DTYPES, assert_same_bits_on_any_thread_count, layouts
 
 
 def noise(*shape):
@@ -73,3 +75,27 @@ def test_bad_rows_are_named(bad):
         model.inverse_transform(X)
     with pytest.raises(stk.NotFittedError):
         stk.PCA().transform_one([1.0])
+
+
+@pytest.mark.parametrize(
+    ("rows", "columns", "count"), [(1, 1, 1), (7, 9, 9), (9, 10, 9), (530_000, 2, 1), (70, 300, 17)]
+)
+@pytest.mark.parametrize("dtype", ["f", "d"])
+def test_densities_are_those_of_the_covariance(rows, columns, count, dtype):
+    model = stk.PCA(count).fit(blobs(400, columns) + 1e4)
+    X = (blobs(rows, columns, seed=1) + 1e4).astype(dtype)
+    scores = model.score_samples(X)
+    normal = scipy.stats.multivariate_normal(model.mean_, model.get_covariance())
+    np.testing.assert_allclose(scores, normal.logpdf(X), rtol=1e-11)
+    np.testing.assert_array_equal(model.score_samples(np.asfortranarray(X)), scores)
+    assert_same_bits_on_any_thread_count(lambda: model.score_samples(X))
+    X[-1, -1] = np.nan
+    with pytest.raises(ValueError, match=f"X must be finite.* row {rows - 1}, column {columns - 1}"):
+        model.score_samples(X)
+
+
+def test_a_density_keeps_what_strong_components_leave_out():
+    signs = np.array([[1, 1], [1, -1], [-1, 1], [-1, -1]])
+    model = stk.PCA(1).fit(signs * [1e6, 1])
+    scores = model.score_samples([[1e6, 0], [1e6, 0.01]])
+    assert scores[0] - scores[1] == pytest.approx(0.01**2 / 2 / model.noise_variance_, rel=1e-9)

@@ -31,7 +31,7 @@ _RANDOM_STARTS = 10
 
 def _as_centres(value: object, name: str, clusters: int | None, columns: int) -> Floats:
     centres = as_floats(value, name)
-    if type(centres) is not np.ndarray or not (centres.flags.c_contiguous and centres.flags.aligned):
+    if type(centres) is not np.ndarray or not centres.flags.carray:
         centres = np.array(centres, order="C")
     if centres.shape != (clusters or max(centres.size // columns, 1), columns):
         shape = f"({clusters or 'n_clusters'}, {columns})"

@@ -86,6 +86,13 @@ class Lloyd:
         last = self._filled(Request(centres, self.scale, with_inertia=True))
         return Run(last.centres, self._kept_labels(last.centres), last.inertia, iteration + 1, last.occupied)
 
+    def fitted_labels(self, centres: Floats) -> dict[str, Array]:
+        """The attribute `labels_`, unless the rows come in parts."""
+        if (whole := self.source.whole) is None:
+            return {}
+        labels = self._kept_labels(centres)
+        return {"labels_": passes.nearest_labels(whole.rows, centres) if labels is None else labels}
+
     def _kept_labels(self, centres: Floats) -> Array | None:
         tracker = self.source.whole and passes.tracker_of(self.source.whole, len(centres))
         return tracker.labels(centres) if tracker else None

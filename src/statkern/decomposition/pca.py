@@ -8,8 +8,9 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from statkern._kernels.decomposition.projection import project, project_one
+from statkern._kernels.decomposition.projection import project_one
 from statkern.decomposition import spectrum
+from statkern.decomposition.projection import log_density, mapped
 from statkern.decomposition.spread import Spread, merge, sizes, summarise
 from statkern.estimator.roles import Transformer
 from statkern.estimator.scoring import log_densities
@@ -17,16 +18,12 @@ from statkern.estimator.sources import Source, as_source
 from statkern.input import (
     Array,
     Floats,
-    View,
     as_floats,
     as_matrix,
     check_choice,
-    check_finite,
     check_integer,
     check_real,
-    view_of,
 )
-from statkern.input.blocks import float_blocks
 from statkern.moments import Covariance
 from statkern.parts.progress import ProgressOption, Reporter
 
@@ -37,15 +34,8 @@ def _unchecked_matrix(X: object) -> Array:
     return as_matrix(X, "X")
 
 
-def _most_components(spread: Spread, columns: int) -> int:
-    return int(min(max(sizes(spread)), columns))
-
-
-def _mapped(rows: Array, centre: Floats, factors: Floats, offset: Floats) -> Array:
-    out = np.empty((len(rows), len(offset)), "f" if rows.dtype.char == "f" else "d")
-    if not project(view_of(rows), centre, View(factors), offset, out):
-        check_finite(rows, "X")
-    return out
+def _inverses(deviations: Floats) -> Floats:
+    return np.divide(1, deviations, out=np.zeros(len(deviations)), where=deviations > 1e-308)
 
 
 class PCA(Transformer):
@@ -122,9 +112,10 @@ class PCA(Transformer):
             )
             self._check_parameters(source.columns)
             spread = source.reduce(summarise, merge)
-            self._check_parameters(_most_components(spread, source.columns))
+            size = sizes(spread)
+            self._check_count(int(min(max(size), source.columns)))
             may_read_again = always_svd or (source.whole is not None and self.svd_solver != "covariance_eigh")
-            fitted = self._solve(spread, source.columns, source if may_read_again else None)
+            fitted = self._solve(spread, size, source.columns, source if may_read_again else None)
         kept = spread if isinstance(spread, Covariance) else None
         return self._commit(source.columns, source.names, _spread=kept, **fitted)
 
@@ -148,7 +139,7 @@ class PCA(Transformer):
         spread = source.reduce(summarise, merge)
         spread = copy.deepcopy(spread) if earlier is None else merge(earlier, spread)
         return self._commit(
-            source.columns, names, _spread=spread, **self._solve(spread, source.columns, None)
+            source.columns, names, _spread=spread, **self._solve(spread, sizes(spread), source.columns, None)
         )
 
     def transform(self, X: object) -> Any:
@@ -172,7 +163,7 @@ class PCA(Transformer):
                 f"X must have a column for each of {len(components)} components, not {rows.shape[1]}"
             )
         factors = components * self._deviations()[:, None] if self.whiten else components
-        return _mapped(rows, np.zeros(len(components)), factors, mean)
+        return mapped(rows, np.zeros(len(components)), factors, mean)
 
     def get_covariance(self) -> Floats:
         """The covariance matrix of probabilistic PCA: `noise_variance_` in each direction left out."""
@@ -185,22 +176,7 @@ class PCA(Transformer):
 
     def score_samples(self, X: object) -> Floats:
         """Each row's log density under probabilistic PCA (Tipping and Bishop, 1999)."""
-        rows, (variances, noise), (mean, components) = (
-            self._rows(X),
-            self._positive_variances(),
-            self._frame(),
-        )
-        distances, left_out = np.empty(len(rows)), len(mean) - len(components)
-        for first, block in float_blocks(rows):
-            centred = block - mean
-            along = centred @ components.T
-            squares = (along * along) @ (1 / variances)
-            if left_out:
-                centred -= along @ components
-                squares += np.einsum("ij,ij->i", centred, centred) / noise
-            distances[first : first + len(block)] = squares
-        log_determinant = float(np.log(variances).sum()) + (left_out and left_out * math.log(noise))
-        return -0.5 * (distances + (log_determinant + len(mean) * math.log(2 * math.pi)))
+        return log_density(self._rows(X, finite=False), *self._frame(), *self._positive_variances())
 
     def score(self, X: object, y: object = None, sample_weight: object = None) -> float:
         """The mean of `score_samples`."""
@@ -210,6 +186,9 @@ class PCA(Transformer):
         check_choice(self.svd_solver, "svd_solver", _SOLVERS)
         if not isinstance(self.whiten, bool | np.bool):
             raise TypeError(f"whiten must be True or False, not {self.whiten!r:.60}")
+        self._check_count(most)
+
+    def _check_count(self, most: int) -> None:
         wanted: Any = self.n_components
         if isinstance(wanted, Integral):
             if check_integer(wanted, "n_components", 1) > most:
@@ -221,13 +200,15 @@ class PCA(Transformer):
                 f"n_components must be None, an integer, or a fraction between 0 and 1, not {wanted!r:.60}"
             )
 
-    def _solve(self, spread: Spread, columns: int, source: Source | None) -> dict[str, Any]:
-        (rows, weight), most = sizes(spread), _most_components(spread, columns)
+    def _solve(
+        self, spread: Spread, size: tuple[int, float], columns: int, source: Source | None
+    ) -> dict[str, Any]:
+        (rows, weight), most = size, int(min(max(size), columns))
         if not (1 < weight < math.inf or weight == rows):
             raise ValueError(f"sample_weight counts rows, so its sum must be finite and over 1, not {weight}")
         wanted = float(self.n_components or most)
         if isinstance(spread, Covariance):
-            found = spectrum.of_covariance(spread, wanted, source, self.svd_solver == "full")
+            found = spectrum.of_covariance(spread, rows, wanted, source, self.svd_solver == "full")
         else:
             found = spectrum.of_wide_rows(*spread, wanted, self.svd_solver == "full")
         count = spectrum.kept_count(found.squares, wanted)
@@ -236,11 +217,13 @@ class PCA(Transformer):
         divisor, left_out = weight - 1 or math.nan, most - count
         noise = float(found.squares[count:].sum() + found.rest) / left_out if left_out > 0 else 0.0
         with np.errstate(over="ignore", invalid="ignore"):
+            singular = np.sqrt(squares) * found.unit
             return {
+                "_compiled": _inverses(singular / math.sqrt(weight - 1 or 1)),
                 "components_": spectrum.signed_axes(found.axes[: np.count_nonzero(squares)], count),
                 "explained_variance_": squares / divisor * found.unit * found.unit,
                 "explained_variance_ratio_": squares / found.total,
-                "singular_values_": np.sqrt(squares) * found.unit,
+                "singular_values_": singular,
                 "mean_": found.mean,
                 "noise_variance_": noise / divisor * found.unit * found.unit,
                 "n_components_": count,
@@ -251,7 +234,7 @@ class PCA(Transformer):
         array = as_floats(getattr(self, name, None), name)
         if array.shape != tuple(shape):
             raise ValueError(f"{name} must have shape {tuple(shape)}, not {array.shape}")
-        return np.require(array, requirements=["C", "A"])
+        return array if array.flags.carray else np.array(array, order="C")
 
     def _frame(self) -> tuple[Floats, Floats]:
         """The mean and components as they are now: users may edit them, to flip a sign for example."""
@@ -271,17 +254,16 @@ class PCA(Transformer):
             check_integer(getattr(self, name, None), name, 1)
         check_real(getattr(self, "n_samples_", None), "n_samples_", 1)
         self._frame()
-        deviations = self._deviations()
-        return np.divide(1, deviations, out=np.zeros(len(deviations)), where=deviations > 1e-308)
+        return _inverses(self._deviations())
 
     def _coordinates(self, rows: Array) -> Array:
         mean, components = self._frame()
         factors = components.T * self._compiled if self.whiten else components.T
-        return _mapped(rows, mean, factors, np.zeros(len(components)))
+        return mapped(rows, mean, factors, np.zeros(len(components)))
 
     def _variances(self) -> tuple[Floats, float]:
         self._check_fitted()
-        return self.explained_variance_, self.noise_variance_
+        return self._fitted_array("explained_variance_", [self.n_components_]), self.noise_variance_
 
     def _positive_variances(self) -> tuple[Floats, float]:
         variances, noise = self._variances()

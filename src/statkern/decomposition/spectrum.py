@@ -62,11 +62,13 @@ def _is_resolved(squares: Floats, wanted: float, most_rank: int) -> bool:
     return bool(squares[last] >= _RESOLVED_SHARE * squares[0])
 
 
-def of_covariance(covariance: Covariance, wanted: float, source: Source | None, always_svd: bool) -> Spectrum:
+def of_covariance(
+    covariance: Covariance, count: int, wanted: float, source: Source | None, always_svd: bool
+) -> Spectrum:
     """With a source, the rows are read again if the covariance cannot resolve the wanted components."""
     centre, (products, unit) = covariance.mean(), covariance._scaled_comoments()
     squares, rest, axes = _eigen(products, len(products) if always_svd else wanted)
-    most_rank = min(int(np.count_nonzero(products.diagonal())), covariance.count - 1)
+    most_rank = min(int(np.count_nonzero(products.diagonal())), count - 1)
     if source is None or (not always_svd and _is_resolved(squares, wanted, most_rank)):
         return Spectrum(centre, squares, rest, unit, axes)
     if len(axes) < len(products):
@@ -119,6 +121,6 @@ def signed_axes(axes: Floats, count: int) -> Floats:
     # The largest entry is positive. Of entries that only rounding parts, the first decides.
     highest, lowest = chosen.max(1), chosen.min(1)
     flipped = -lowest > highest
-    for i in np.flatnonzero(abs(highest + lowest) < 1e-9 * highest):
+    for i in (abs(highest + lowest) < 1e-9 * highest).nonzero()[0]:
         flipped[i] = chosen[i, np.argmax(abs(chosen[i]) > (1 - 2e-9) * highest[i])] < 0
     return np.subtract(0.0, chosen, out=chosen, where=flipped[:, None])

@@ -12,7 +12,7 @@ import numpy as np
 from statkern._kernels.mixture.expectation import same_values
 from statkern.cluster import KMeans
 from statkern.cluster.lloyd import rounded
-from statkern.cluster.passes import find_strays, measure_inertia, merge_strays, nearest_labels
+from statkern.cluster.passes import find_strays, measure_inertia, merge_strays
 from statkern.cluster.seeding import check_clusters
 from statkern.estimator.sources import Source, as_source
 from statkern.input import Floats, check_integer, check_real
@@ -47,7 +47,7 @@ def _default_beta(passes: Passes, start: Floats) -> float:
 def _update(passes: Passes, beta: float, current: Clusters) -> tuple[Clusters, float]:
     centres = current.centres
     found = passes.estimate(isotropic(centres, beta), MEANS, centres, current.shares)
-    if len(empty := np.flatnonzero(found.shares == 0)):
+    if len(empty := (found.shares == 0).nonzero()[0]):
         take, merge = partial(find_strays, centres, len(empty)), partial(merge_strays, len(empty))
         if len(points := passes.source.reduce(take, merge).points):
             # As in KMeans, centres without rows move to the farthest rows before the others move.
@@ -138,10 +138,12 @@ class SoftKMeans(Mixture, KMeans):
         beta = beta or _default_beta(passes, first)
         allowed = math.inf if tol == math.inf else tol * float(passes.variances.mean())
 
+        deviations = np.sqrt(passes.variances)
+
         def settled(earlier: Clusters, current: Clusters, _: list[float]) -> bool:
             shifts = abs(current.centres - earlier.centres)
             # Moments about a centre round differently each time that it moves, so it may never stand still.
-            rounding = EPSILON * (abs(current.centres) + np.sqrt(passes.variances))
+            rounding = EPSILON * (abs(current.centres) + deviations)
             with np.errstate(over="ignore"):
                 return bool(np.square(shifts).sum() <= allowed or (shifts <= rounding).all())
 
@@ -153,16 +155,15 @@ class SoftKMeans(Mixture, KMeans):
         (centres, _), scores, converged = max(runs, key=lambda run: run.scores[-1])
         if not converged:
             self._warn_unconverged(max_iter)
-        fitted: dict[str, object] = {
+        inertia = source.reduce(partial(measure_inertia, centres, passes.lloyd.scale), add)
+        fitted = {
             "cluster_centers_": centres,
             "beta_": beta,
-            "inertia_": rounded(source.reduce(partial(measure_inertia, centres, passes.lloyd.scale), add)),
+            "inertia_": rounded(inertia),
             "converged_": converged,
             "n_iter_": len(scores),
         }
-        if source.whole is not None:
-            fitted["labels_"] = nearest_labels(source.whole.rows, centres)
-        return fitted
+        return {**fitted, **passes.lloyd.fitted_labels(centres)}
 
     def _is_current(self, compiled: Compiled) -> bool:
         return same_values((self.cluster_centers_,), compiled.copies) and self.beta_ == compiled.setting
