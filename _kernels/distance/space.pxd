@@ -38,10 +38,6 @@ cdef struct Code:
     int32_t start   # BYTES: cancels the other side's BYTE_OFFSET in a dot product
 
 
-cdef class Geometry:
-    cdef Space space
-
-
 # Chooses the pivots, scale and frame from a few rows. `close_space` frees them.
 cdef int open_space(Space* space, const Matrix* rows, Metric metric, bint unit_length) except -1 nogil
 cdef void close_space(Space* space) noexcept nogil

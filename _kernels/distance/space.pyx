@@ -7,7 +7,7 @@ from statkern._kernels.distance.exact cimport (
     EUCLIDEAN, GREATEST_SAFE_SUM, LEAST_SAFE_SUM, LONGEST_RUN, MANHATTAN, run_sum,
 )
 from statkern._kernels.input.loader cimport (
-    FLOAT32, FLOAT64, View, block_of, load_block, load_series, packed_rows,
+    FLOAT32, FLOAT64, block_of, load_block, load_series, packed_rows,
 )
 from statkern._kernels.runtime.memory cimport checked
 from statkern._kernels.simd.vector cimport load_widened, prefetch, square_root, store_first
@@ -200,14 +200,3 @@ cdef int open_space(Space* space, const Matrix* rows, Metric metric, bint unit_l
 cdef void close_space(Space* space) noexcept nogil:
     free(space.centre)
     space.centre = NULL
-
-
-cdef class Geometry:
-    """The space of a view's rows under a metric."""
-
-    def __cinit__(self, View rows not None, str metric):
-        open_space(&self.space, &rows.matrix, MANHATTAN if metric == "manhattan" else EUCLIDEAN,
-                   metric == "cosine")
-
-    def __dealloc__(self):
-        close_space(&self.space)

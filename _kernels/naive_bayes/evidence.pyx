@@ -33,6 +33,8 @@ cdef enum:
     STACK_VALUES = 1024
 
 lanes = LANES
+LAWS = {"gaussian": GAUSSIAN, "gaussian with gaps": GAUSSIAN_WITH_GAPS, "linear": LINEAR, "lookup": LOOKUP}
+ANSWERS = {"best": BEST, "probabilities": PROBABILITIES, "logarithms": LOG_PROBABILITIES, "joint": JOINT}
 
 
 cdef class Evidence:

@@ -5,7 +5,6 @@ cdef enum:
     TALLEST = 248  # not a power of two, so that the columns of a block fall in different cache sets
     TASK_TERMS = 1 << 19
 
-# statkern.naive_bayes.scorer repeats these numbers.
 cdef enum Answer:
     BEST, PROBABILITIES, LOG_PROBABILITIES, JOINT
 

@@ -54,13 +54,18 @@ cdef void measure_strip(void* context, int64_t strip, void* scratch) noexcept no
 
 def mean_distance(View rows not None, str metric):
     """Over all pairs of two or more finite rows. Under the cosine metric none may be all zeros."""
-    cdef Geometry geometry = Geometry(rows, metric)
     cdef int64_t count = rows.matrix.rows, columns = rows.matrix.columns, strips = ceil_div(count, STRIP_ROWS)
     buffer, means = np.empty((count, columns)), np.empty(strips)
     cdef double* room = <double*>address(buffer)
-    cdef Pairs pairs = Pairs(&geometry.space, NULL, count, 2.0 / (count * (count - 1)),
-                             <double*>address(means))
-    with nogil:
-        pairs.points = load_points(pairs.space, &rows.matrix, 0, count, room)
-        parallel_for(measure_strip, &pairs, strips, 8 * (STRIP_ROWS * LONGEST_RUN + 2 * columns))
+    cdef Space space
+    cdef Pairs pairs = Pairs(&space, NULL, count, 2.0 / (count * (count - 1)), <double*>address(means))
+    space.centre = NULL
+    try:
+        open_space(&space, &rows.matrix, MANHATTAN if metric == "manhattan" else EUCLIDEAN,
+                   metric == "cosine")
+        with nogil:
+            pairs.points = load_points(&space, &rows.matrix, 0, count, room)
+            parallel_for(measure_strip, &pairs, strips, 8 * (STRIP_ROWS * LONGEST_RUN + 2 * columns))
+    finally:
+        close_space(&space)
     return means.sum()

@@ -12,7 +12,7 @@ from statkern._kernels.distance.exact cimport (
     EUCLIDEAN, GREATEST_SAFE_SUM, LEAST_SAFE_SUM, LONGEST_RUN, MANHATTAN, run_sum, run_sums, terms,
 )
 from statkern._kernels.distance.space cimport (
-    BYTES, DOUBLES, FRAME_REACH, SINGLES, Code, Geometry, Measure, Precision, close_space, deciding_sum,
+    BYTES, DOUBLES, FRAME_REACH, SINGLES, Code, Measure, Precision, close_space, deciding_sum,
     distance_of, distances_of, encode, load_points, measure, median_of_three, open_space, pack_panel,
     pack_rows, packing_bytes, padded_bytes, prefetch_row,
 )

@@ -4,16 +4,21 @@ The rows are first put in order of the other column's level. Each level's rows a
 as long as a column's levels, so time and memory never follow levels x levels.
 """
 
-from cpython.buffer cimport PyBUF_FORMAT, PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
+cimport numpy as cnp
 from libc.math cimport copysign, fabs, isfinite, log
 from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint64_t
+from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, memset
 from libcpp.algorithm cimport sort
 
 from statkern._kernels.input.loader cimport address
+from statkern._kernels.input.row cimport read_plain_row
+from statkern._kernels.runtime.memory cimport checked
 from statkern._kernels.runtime.pool cimport cancelled, ceil_div, parallel_for
 
 import numpy as np
+
+cnp.import_array()
 
 cdef enum:
     BYTE_CODES = 256
@@ -106,18 +111,3 @@ cdef class Partner:
         job.scores = <double*>address(scores)
         with nogil:
             parallel_for(score_column, &job, columns, 2 * levels * sizeof(int64_t))
-
-
-def is_finite_row(row, int64_t width):
-    """Whether an array of numbers is `width` finite values, in native float64 or float32."""
-    cdef Py_buffer view
-    cdef const char* cell
-    cdef int64_t i
-    PyObject_GetBuffer(row, &view, PyBUF_STRIDES | PyBUF_FORMAT)
-    cdef bint is_double = view.format[0] == c"d"
-    cdef bint fits = view.ndim == 1 and view.shape[0] == width and (is_double or view.format[0] == c"f")
-    for i in range(width if fits else 0):
-        cell = <const char*>view.buf + i * view.strides[0]
-        fits &= isfinite((<const double*>cell)[0] if is_double else (<const float*>cell)[0]) != 0
-    PyBuffer_Release(&view)
-    return fits

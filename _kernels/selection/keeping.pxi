@@ -68,3 +68,14 @@ def keep_columns(source, places):
     with nogil:
         parallel_for(keep_rows, &job, ceil_div(job.rows, job.task_rows), 0)
     return out
+
+
+def is_finite_row(row, int64_t width):
+    """Whether a row is `width` plain, finite numbers."""
+    cdef double* values = <double*>checked(malloc(8 * width))
+    cdef bint fits = read_plain_row(row, width, values)
+    cdef int64_t i
+    for i in range(width if fits else 0):
+        fits &= isfinite(values[i]) != 0
+    free(values)
+    return fits

@@ -218,3 +218,14 @@ def test_a_damaged_state_is_refused(make, damage):
     damage(state)
     with pytest.raises(ValueError, match=r"state|must be"):
         make().__setstate__(state)
+
+
+@pytest.mark.parametrize("text", [np.array([["a"], ["b"]]), {"word": ["a", "b"]}, [["a"], ["b"]]])
+def test_text_is_sent_to_the_model_that_takes_it(text):
+    with pytest.raises(TypeError, match="NaiveBayes takes text"):
+        stk.CategoricalNB().fit(text, [0, 1])
+
+
+def test_a_table_of_one_row_gets_a_hint():
+    with pytest.raises(ValueError, match=r"has shape \(1, 1\): pass one row of the table"):
+        stk.GaussianNB().fit([[0], [1]], [0, 1]).predict_one(np.zeros((1, 1)))

@@ -149,6 +149,15 @@ def test_typical_distance_with_a_sum_that_overflows():
     assert stk.distance_contrast([[0], [1], [2], [1e300]]).typical == pytest.approx(1e300 / 2, rel=1e-15)
 
 
+@pytest.mark.parametrize("weight", [1e308, 5e-324])
+def test_equal_weights_of_any_size_are_uniform(weight):
+    rows, y = [[0], [1], [2], [3]], [0, 1, 1, 1]
+    options = {"n_neighbors": 4, "weights": lambda distances: np.full(distances.shape, weight)}
+    shares = stk.KNeighborsClassifier(**options).fit(rows, y).predict_proba([[0]])
+    np.testing.assert_allclose(shares, [[0.25, 0.75]], rtol=1e-15)
+    assert stk.KNeighborsRegressor(**options).fit(rows, y).predict_one([0]) == pytest.approx(0.75, rel=1e-15)
+
+
 def test_outputs_2d_is_a_fitted_attribute():
     model = stk.KNeighborsClassifier(1)
     assert not hasattr(model, "outputs_2d_")

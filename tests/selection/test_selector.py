@@ -94,3 +94,9 @@ def test_columns_are_kept_and_restored_from_any_layout(dtype, shape):
         assert kept.dtype == held.dtype
         np.testing.assert_array_equal(kept, held[:, model.get_support()])
         np.testing.assert_array_equal(model.inverse_transform(kept), held * model.get_support())
+
+
+def test_text_that_was_kept_is_restored():
+    X = {"constant": [1.0] * 8, "word": list("aaaabbbb"), "number": [1, 1, 1, 1, 2, 2, 2, 2]}
+    model = stk.SelectByInformation(2).fit(X, [0] * 4 + [1] * 4)
+    assert model.inverse_transform(model.transform(X))[::4].tolist() == [[0, "a", 1], [0, "b", 2]]

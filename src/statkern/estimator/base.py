@@ -174,11 +174,15 @@ class Estimator(Routable):
             raise ValueError(f"row lacks the column {key!r}")
         return [row.get(key) for key in keys]
 
+    def _check_row_shape(self, shape: tuple[int, ...]) -> None:
+        if shape != (self.n_features_in_,):
+            hint = ": pass one row of the table, such as X[0] or X.iloc[0]" * (len(shape) == 2)
+            raise ValueError(f"row must have {self.n_features_in_} values, but has shape {shape}{hint}")
+
     def _row(self, row: object) -> Array:
         """One new row, 1-D and finite: the careful path of the `*_one` methods."""
         self._check_fitted()
         values = as_array(self._in_order(row), "row")
-        if values.shape != (self.n_features_in_,):
-            raise ValueError(f"row must have {self.n_features_in_} values, but has shape {values.shape}")
+        self._check_row_shape(values.shape)
         check_finite(values, "row")
         return values

@@ -13,6 +13,7 @@ from statkern.input.label_columns import as_columns
 from statkern.input.labels import Codes, encode_labels, find_labels
 from statkern.input.levels import Levels
 from statkern.moments import Moments
+from statkern.parts.rows import check_row_count
 
 
 def _check_given(y: object) -> None:
@@ -21,18 +22,13 @@ def _check_given(y: object) -> None:
         raise ValueError("this model requires y to be passed, but the target y is None")
 
 
-def _check_length(found: int, rows: int) -> None:
-    if found != rows:
-        raise ValueError(f"y must have one value for each of {rows} rows, but has {found}")
-
-
 def check_class_column(y: object, rows: int) -> None:
     """Refuse a y that is not one label for each row."""
     _check_given(y)
     table = as_columns(y, "y")
     if len(table.columns) != 1:
         raise ValueError(f"y must be one column of labels, not {len(table.columns)}")
-    _check_length(table.rows, rows)
+    check_row_count(table.columns[0], "y", rows)
     if len(y.shape if hasattr(y, "shape") else np.asarray(y, object).shape) == 2:
         warn(DataConversionWarning, "A column-vector y was passed when a 1d array was expected")
 
@@ -54,7 +50,7 @@ def numeric_targets(y: object, rows: int) -> Floats:
     targets = as_floats(y, "y")
     if targets.ndim not in (1, 2) or 0 in targets.shape[1:]:
         raise ValueError(f"y must be one column of numbers or several, but has shape {targets.shape}")
-    _check_length(len(targets), rows)
+    check_row_count(targets, "y", rows)
     check_finite(targets, "y")
     return targets
 

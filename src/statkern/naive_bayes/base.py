@@ -120,7 +120,7 @@ class NaiveBayesBase(Classifier):
                 stranger = _plain(np.delete(union, places)[0])
                 raise ValueError(f"y has had the class {stranger!r}, which classes does not list")
             tally = with_classes(tally, union, positions)
-        fit = Fit(type(self), tally, options, listed is not None)
+        fit = Fit(tally, options, listed is not None, self._PRIOR, self._terms)
         return self._commit(source.columns, names, classes_=tally.classes.copy(), _compiled=fit)
 
     def predict(self, X: object) -> Array:
@@ -233,16 +233,13 @@ class NaiveBayesBase(Classifier):
             row = row.astype(object).tolist()
         elif is_instance(row, "pandas", "Series") or is_instance(row, "pyarrow", "Array"):
             row = row.tolist()
-        shape = (len(row),) if isinstance(row, list | tuple) else np.shape(row)
-        if shape != (self.n_features_in_,):
-            raise ValueError(f"row must have {self.n_features_in_} values, but has shape {shape}")
+        self._check_row_shape((len(row),) if isinstance(row, list | tuple) else np.shape(row))
         return row
 
     def _one_row(self, cells: Any) -> Any:
         """What `_read` gives for a table of this one row."""
         row = as_array(cells, "row")
-        if row.ndim != 1:
-            raise ValueError(f"row must have {self.n_features_in_} values, but has shape {row.shape}")
+        self._check_row_shape(row.shape)
         check_cells(row, "row", self._rule(self._compiled.options))
         return row.reshape(1, -1)
 
@@ -266,7 +263,7 @@ class NaiveBayesBase(Classifier):
             raise ValueError(f"the state is not that of a {type(self).__name__} of {columns} columns")
         options = self._options(defaultdict(lambda: None, options), columns, names)
         self.classes_ = tally.classes.copy()
-        return Fit(type(self), tally, options, bool(saved.get("closed")))
+        return Fit(tally, options, bool(saved.get("closed")), self._PRIOR, self._terms)
 
 
 def _plain(cell: Any) -> Any:

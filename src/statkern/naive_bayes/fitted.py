@@ -2,22 +2,19 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
+from typing import Any, Generic, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
 from statkern._kernels.naive_bayes.evidence import Evidence
 from statkern.input import Floats
 from statkern.input.parameters import read_only
-from statkern.naive_bayes.laws import log_shares
+from statkern.naive_bayes.laws import Terms, log_shares
 from statkern.naive_bayes.scorer import Scorer
 from statkern.naive_bayes.tally import (
     ClassTally,
     check_totals,
 )
-
-if TYPE_CHECKING:
-    from statkern.naive_bayes.base import NaiveBayesBase
 
 Options: TypeAlias = dict[str, Any]
 _Value = TypeVar("_Value")
@@ -30,15 +27,20 @@ class Fit:
     """
 
     def __init__(
-        self, model: "type[NaiveBayesBase]", tally: ClassTally, options: Options, closed: bool
+        self,
+        tally: ClassTally,
+        options: Options,
+        closed: bool,
+        prior_name: str,
+        terms: Callable[["Fit"], list[Terms]],
     ) -> None:
         check_totals(tally)
-        self.model, self.tally, self.options, self.closed = model, tally, options, closed
+        self.tally, self.options, self.closed, self._terms = tally, options, closed, terms
         self.attributes: dict[str, Any] = {}
-        self.given_prior: Floats | None = options.get(model._PRIOR)
+        self.given_prior: Floats | None = options.get(prior_name)
         if self.given_prior is not None and len(self.given_prior) != len(tally.classes):
             raise ValueError(
-                f"{model._PRIOR} must have a value for each of {len(tally.classes)} classes, but has "
+                f"{prior_name} must have a value for each of {len(tally.classes)} classes, but has "
                 f"{len(self.given_prior)}. With partial_fit, pass classes"
             )
 
@@ -54,11 +56,16 @@ class Fit:
 
     @cached_property
     def scorer(self) -> Scorer:
-        return Scorer(self.log_prior, self.model._terms(self))
+        return Scorer(self.log_prior, self._terms(self))
 
     @cached_property
     def evidence(self) -> Evidence:
         return self.scorer.evidence
+
+
+class HoldsFit(Protocol):
+    @property
+    def _fit(self) -> Fit: ...
 
 
 class Derived(Generic[_Value]):
@@ -70,7 +77,7 @@ class Derived(Generic[_Value]):
     def __set_name__(self, owner: type, name: str) -> None:
         self._name = name
 
-    def __get__(self, model: "NaiveBayesBase | None", owner: type | None = None) -> _Value:
+    def __get__(self, model: HoldsFit | None, owner: type | None = None) -> _Value:
         if model is None:
             return self  # type: ignore[return-value]
         fit = model._fit

@@ -7,12 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from statkern._kernels.moments.states import merge_summaries, read_summaries
+from statkern._kernels.naive_bayes.evidence import LAWS
 from statkern.input import Array, Floats
 from statkern.input.parameters import FINITE, Rule, Values
 from statkern.moments.reads import DEVIATION, MEAN, field
 
-# In the order of scores.pxd.
-GAUSSIAN, GAUSSIAN_WITH_GAPS, LINEAR, LOOKUP = range(4)
+GAUSSIAN, GAUSSIAN_WITH_GAPS = LAWS["gaussian"], LAWS["gaussian with gaps"]
+LINEAR, LOOKUP = LAWS["linear"], LAWS["lookup"]
 
 # Without smoothing, a class that is constant in a column is given the limit, not 0 / 0.
 _LEAST_SMOOTHING = 1e-100

@@ -56,7 +56,12 @@ Rows: TypeAlias = Array | SparseRows
 
 
 def dense_rows(X: object) -> Array:
-    return as_matrix(as_rows(X), "X")
+    try:
+        return as_matrix(as_rows(X), "X")
+    except TypeError as error:
+        if "holds text" not in str(error):
+            raise
+        raise TypeError(f"{error}. NaiveBayes takes text as it is") from None
 
 
 def dense_or_sparse_rows(X: object) -> Rows:

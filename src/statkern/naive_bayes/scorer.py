@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from statkern._kernels.naive_bayes.evidence import Evidence, lanes
+from statkern._kernels.naive_bayes.evidence import ANSWERS, Evidence, lanes
 from statkern.input import Array, Floats, View
 from statkern.naive_bayes.laws import GAUSSIAN_WITH_GAPS, LINEAR, Terms
 from statkern.naive_bayes.rows import SparseRows
 
-# In the order of scoring.pxi.
-BEST, PROBABILITIES, LOG_PROBABILITIES, JOINT = range(4)
+BEST, PROBABILITIES = ANSWERS["best"], ANSWERS["probabilities"]
+LOG_PROBABILITIES, JOINT = ANSWERS["logarithms"], ANSWERS["joint"]
 
 _LINE_VALUES = 8
 

@@ -21,6 +21,12 @@ Weights: TypeAlias = str | Callable[[Floats], object] | None
 _BLOCK_NEIGHBORS = 1 << 21
 
 
+def _checked_weights(weights: Weights) -> Weights:
+    if weights is None:
+        return "uniform"
+    return weights if callable(weights) else check_choice(weights, "weights", ("uniform", "distance"))
+
+
 class NeighborPredictor(NeighborModel):
     def __init__(
         self,
@@ -39,23 +45,21 @@ class NeighborPredictor(NeighborModel):
         self.metric_params, self.n_jobs = metric_params, n_jobs
 
     def _fit(self, X: object, rows: Array, **targets: object) -> Self:
-        if not callable(self.weights):
-            self._weigh(np.ones((1, 1)))
+        _checked_weights(self.weights)
         return super()._fit(X, rows, **targets)
 
     def _weigh(self, distances: Floats) -> Floats | None:
-        if callable(self.weights):
-            weights = np.ascontiguousarray(as_floats(self.weights(distances), "the result of weights"))
+        rule = _checked_weights(self.weights)
+        if callable(rule):
+            weights = np.ascontiguousarray(as_floats(rule(distances), "the result of weights"))
             if weights.shape != distances.shape:
                 raise ValueError(f"weights must return shape {distances.shape}, not {weights.shape}")
             check_non_negative(weights, "the result of weights")
-            if not weights.any(axis=1).all():
+            if not (largest := weights.max(axis=1, keepdims=True)).all():
                 raise ValueError("weights gave zero to all the neighbours of a query")
-            return weights
-        if (
-            self.weights is None
-            or check_choice(self.weights, "weights", ("uniform", "distance")) == "uniform"
-        ):
+            # Scaled by a power of two, their sums cannot overflow, and ties stay ties.
+            return np.ldexp(weights, -np.frexp(largest)[1])  # type: ignore[no-any-return]
+        if rule == "uniform":
             return None
         # Relative to the nearest, inverse distances cannot overflow; and rows at 0 share all the weight.
         nearest = distances[:, :1]

@@ -18,7 +18,7 @@ from statkern.input.tables import Column, Table, is_categorical, take_apart
 
 
 class Features(NamedTuple):
-    numbers: Array  # finite, with zeros in place of the labels
+    numbers: Array  # with zeros in place of the labels
     labels: dict[int, Column]  # text, dates and categories, by position
     names: list[str] | None
 
@@ -26,7 +26,7 @@ class Features(NamedTuple):
         return f"column {column if self.names is None else self.names[column]!r} of X"
 
 
-def read_features(X: object) -> Features:
+def read_features(X: object, *, finite: bool = True) -> Features:
     table = _as_table(X)
     labels = {}
     if table is None or not table.columns:
@@ -39,7 +39,8 @@ def read_features(X: object) -> Features:
             for place, column in enumerate(table.columns)
         ]
         numbers = cast(Array, Columns(parts, 2))
-    check_finite(numbers, "X")
+    if finite:
+        check_finite(numbers, "X")
     return Features(numbers, labels, column_names(X if table is None else table))
 
 

@@ -1,6 +1,5 @@
 """The transformer that keeps the most informative columns."""
 
-import warnings
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -8,8 +7,10 @@ from numpy.typing import NDArray
 
 from statkern._kernels.selection.dependence import is_finite_row, keep_columns
 from statkern.accumulator import state_array
+from statkern.errors import warn
 from statkern.estimator.roles import Transformer
-from statkern.input import Array, Floats, as_matrix, check_choice, check_integer
+from statkern.input import Array, Floats, check_choice, check_integer
+from statkern.input.levels import object_array
 from statkern.input.tables import as_cell, is_instance
 from statkern.selection.coded import Coded
 from statkern.selection.features import Features, coded_labels, read_features
@@ -63,7 +64,7 @@ class SelectByInformation(Transformer):
         k = columns if isinstance(self.k, str) and self.k == "all" else check_integer(self.k, "k", 0)
         coded, scores = relevance(features, y, self.discrete_features, self.discrete_target)
         if k > columns:
-            warnings.warn(f"k={k} is more than the {columns} columns of X, so all are kept", stacklevel=2)
+            warn(UserWarning, f"k={k} is more than the {columns} columns of X, so all are kept")
         if method == "mrmr":
             selected = _least_redundant(coded, scores, min(k, columns))
         else:
@@ -87,45 +88,35 @@ class SelectByInformation(Transformer):
             kept = frame.iloc[:, self._compiled] if container == "pandas" else frame[:, self._compiled]
             kept.columns = list(self.get_feature_names_out())
             return kept
-        kept = self._kept(features)
+        kept = _columns_at(features, self._compiled)
         # From lists, a frame finds each column's type.
         return self._output(kept.tolist() if kept.dtype == object and container != "default" else kept, X)
 
     def transform_one(self, row: Any) -> Array:
         """`transform` for one row, given as a 1-D array or a list."""
         self._check_fitted()
-        if type(row) is np.ndarray and row.dtype.kind == "f" and is_finite_row(row, self.n_features_in_):
+        if type(row) is np.ndarray and is_finite_row(row, self.n_features_in_):
             return row.take(self._compiled)
         cells = np.asarray(row := self._in_order(row))
         if cells.dtype.kind in "fiub" or cells.shape != (self.n_features_in_,):
             return np.asarray(self._row(row)).take(self._compiled)
-        kept: Array = self._kept(read_features(np.array([list(map(as_cell, row))], object)))[0]
+        features = read_features(np.array([list(map(as_cell, row))], object))
+        kept: Array = _columns_at(features, self._compiled)[0]
         return kept
 
     def inverse_transform(self, X: object) -> Array:
         """Rows of the original width, with zeros in the columns that were dropped."""
         self._check_fitted()
-        kept = np.asarray(as_matrix(X, "X"))
-        if kept.shape[1] != len(self._compiled):
-            raise ValueError(f"X has {kept.shape[1]} columns, but {len(self._compiled)} were kept")
+        features = read_features(X, finite=False)
+        if (width := features.numbers.shape[1]) != len(self._compiled):
+            raise ValueError(f"X has {width} columns, but {len(self._compiled)} were kept")
+        if features.labels:
+            rows = np.zeros((len(features.numbers), self.n_features_in_), object)
+            rows[:, self._compiled] = _columns_at(features, np.arange(width))
+            return rows
         places = np.full(self.n_features_in_, -1)
-        places[self._compiled] = np.arange(len(self._compiled))
-        return keep_columns(kept, places)
-
-    def _kept(self, features: Features) -> Array:
-        numbers, places = features.numbers, self._compiled.tolist()
-        if not any(place in features.labels for place in places):
-            if type(numbers) is np.ndarray:
-                return keep_columns(numbers, self._compiled)
-            return np.asarray(numbers[:, places])
-        kept = np.empty((len(numbers), len(places)), object)
-        for index, place in enumerate(places):
-            if place in features.labels:
-                levels, codes = coded_labels(features.labels[place], features.title(place))
-                kept[:, index] = np.fromiter(levels, object, len(levels))[codes]
-            else:
-                kept[:, index] = np.asarray(numbers[:, place])
-        return kept
+        places[self._compiled] = np.arange(width)
+        return keep_columns(np.asarray(features.numbers), places)
 
     def _compile(self) -> NDArray[np.int64]:
         columns = check_integer(self.n_features_in_, "n_features_in_", 1)
@@ -142,6 +133,22 @@ class SelectByInformation(Transformer):
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags
+
+
+def _columns_at(features: Features, positions: NDArray[np.int64]) -> Array:
+    numbers, places = features.numbers, positions.tolist()
+    if not any(place in features.labels for place in places):
+        if type(numbers) is np.ndarray:
+            return keep_columns(numbers, positions)
+        return np.asarray(numbers[:, places])
+    kept = np.empty((len(numbers), len(places)), object)
+    for index, place in enumerate(places):
+        if place in features.labels:
+            levels, codes = coded_labels(features.labels[place], features.title(place))
+            kept[:, index] = object_array(list(levels))[codes]
+        else:
+            kept[:, index] = np.asarray(numbers[:, place])
+    return kept
 
 
 def _least_redundant(coded: Coded, scores: Floats, k: int) -> Array:

@@ -10,6 +10,8 @@ from statkern.input.parameters import Rule
 from statkern.naive_bayes.rows import SparseRows
 
 lanes: int
+LAWS: dict[str, int]
+ANSWERS: dict[str, int]
 
 def count_by_class(
     rows: View | SparseRows,
