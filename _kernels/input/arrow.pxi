@@ -56,6 +56,11 @@ cdef int number_format(const ArrowSchema* field) noexcept:
     return found - FORMATS
 
 
+cdef bint is_text(const ArrowSchema* field) noexcept:
+    cdef const char* last = field.format + (field.format[0] == b"v")
+    return strlen(last) == 1 and strchr(b"uUzZ", last[0]) != NULL and not is_extension(field.metadata)
+
+
 cdef inline bint has_nulls(const ArrowArray* array) noexcept:
     return array.null_count != 0 and array.buffers[0] != NULL
 
@@ -67,6 +72,7 @@ cdef class Chunks:
     cdef ArrowSchema schema
     cdef ArrowArray* arrays
     cdef int64_t count
+    cdef bint takes_text
 
     def __dealloc__(self):
         cdef int64_t i
@@ -88,7 +94,7 @@ cdef class Chunks:
     cdef bint holds_numbers(self) noexcept:
         cdef int64_t j
         if not self.is_table():
-            return number_format(&self.schema) >= 0
+            return number_format(&self.schema) >= 0 or (self.takes_text and is_text(&self.schema))
         for j in range(self.schema.n_children):
             if number_format(self.schema.children[j]) < 0:
                 return False
@@ -180,6 +186,38 @@ def import_numbers(list exports not None, bint side_by_side):
         return None
     return (views[0] if len(views) == 1 else View.of_columns(views),
             dtypes.pop() if len(dtypes) == 1 else np.result_type(*dtypes), axes, most)
+
+
+def import_labels(exported):
+    """Of a column of plain numbers or text: its Arrow format, its pieces and their owner. Else None."""
+    cdef Chunks chunks = Chunks.__new__(Chunks)
+    chunks.takes_text = True
+    if not chunks.take(exported) or chunks.is_table():
+        return None
+    cdef cnp.npy_intp[2] shape = [1, sizeof(Piece) // 8]
+    cdef const ArrowArray* array
+    cdef char letter = chunks.schema.format[0]
+    cdef int64_t rows = 0, end, i
+    for i in range(chunks.count):
+        shape[0] += chunks.arrays[i].length > 0
+    pieces = cnp.PyArray_ZEROS(2, shape, cnp.NPY_INT64, False)
+    cdef Piece* piece = <Piece*>address(pieces)
+    for i in range(chunks.count):
+        array = &chunks.arrays[i]
+        if array.length == 0:
+            continue
+        piece[0] = Piece(rows, NULL, array.offset, <char*>array.buffers[1], NULL, 0)
+        if has_nulls(array):
+            piece.valid = <uint8_t*>array.buffers[0]
+        if letter == b"v":
+            piece.extra = array.buffers + 2
+        elif letter in b"uUzZ":
+            piece.extra, end = array.buffers[2], array.offset + array.length
+            piece.extra_size = (<int32_t*>piece.data)[end] if letter in b"uz" else (<int64_t*>piece.data)[end]
+        rows += array.length
+        piece += 1
+    piece.first_row = rows
+    return chunks.schema.format.decode(), pieces, chunks
 
 
 def exact_copy(View view not None, int axes):

@@ -9,7 +9,7 @@ cimport numpy as cnp
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from cpython.object cimport PyObject
 from cpython.ref cimport Py_INCREF, Py_XDECREF
-from cpython.unicode cimport PyUnicode_DecodeUTF8
+from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DecodeUTF8
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
@@ -39,12 +39,6 @@ cdef object new_array(cnp.npy_intp length, int kind):
     return cnp.PyArray_EMPTY(1, &length, kind, 0)
 
 
-cdef object no_positions(int64_t values):
-    positions = new_array(values + 1, cnp.NPY_INT64)
-    memset(address(positions), 0xFF, (values + 1) * sizeof(int64_t))
-    return positions
-
-
 cdef inline uint64_t number_key(const char* cell, int width, char kind, bint* is_present) noexcept nogil:
     """A word that sorts as the number does, with the number's bits highest."""
     cdef uint64_t bits = 0, infinity = 0x7FF0 if width == 8 else 0x7F80 if width == 4 else 0x7C00
@@ -71,41 +65,70 @@ cdef inline void put_number(char* cell, int width, char kind, uint64_t key) noex
         memcpy(cell, &key, width)
 
 
-def sort_numbers(cnp.ndarray values not None, counts):
-    """The distinct ones of some packed native numbers or times of up to 8 bytes, in order, and positions."""
-    cdef const char* cells = <char*>address(values)
-    cdef const double* rows = <double*>address(counts)
-    cdef int64_t given = len(values), i
-    cdef int width = cnp.PyArray_ITEMSIZE(values)
-    cdef char kind = values.descr.kind
-    cdef cnp.npy_intp distinct = 0
-    cdef bint is_present, is_sorted = True
+cdef struct Numbers:
+    const char* cells
+    const double* rows
+    int64_t given
+    int width
+    char kind
+
+
+cdef inline bint read_number(Numbers numbers, int64_t i, uint64_t* key) noexcept nogil:
+    cdef bint is_present
+    key[0] = number_key(numbers.cells + i * numbers.width, numbers.width, numbers.kind, &is_present)
+    return is_present & (numbers.rows == NULL or numbers.rows[i + 1] > 0)
+
+
+cdef inline int64_t place_if_rising(Numbers numbers, int64_t* places, uint64_t* keys) noexcept nogil:
+    """The number of keys, if the values are in order and distinct already. Else -1."""
+    cdef int64_t distinct = 0, i
     cdef uint64_t key, last = 0
-    positions = no_positions(given)
-    cdef int64_t* places = <int64_t*>address(positions)
-    cdef Job job = Job(NULL, NULL, <Entry*>checked(allocate_aligned(2 * given * sizeof(Entry))), 0)
+    cdef bint is_kept
+    for i in range(numbers.given):
+        is_kept = read_number(numbers, i, &key)
+        if is_kept & (key <= last) & (distinct > 0):
+            return -1
+        places[i + 1], keys[distinct], last = distinct if is_kept else -1, key, key if is_kept else last
+        distinct += is_kept
+    return distinct
+
+
+cdef int64_t place_any(Numbers numbers, int64_t* places, uint64_t* keys) except -1 nogil:
+    cdef Job job = Job(NULL, NULL, <Entry*>checked(allocate_aligned(2 * numbers.given * sizeof(Entry))), 0)
+    cdef int64_t distinct = 0, i
     try:
-        with nogil:
-            for i in range(given):
-                key = number_key(cells + i * width, width, kind, &is_present)
-                if is_present and (rows == NULL or rows[i + 1] > 0):
-                    job.entries[job.count] = Entry(key, i)
-                    job.count += 1
-                    is_sorted, last = is_sorted & (last <= key), key
-            if not is_sorted:
-                parallel_for(sort_all, &job, 1, 0)
-            for i in range(job.count):
-                distinct += i == 0 or job.entries[i].key != job.entries[distinct - 1].key
-                places[job.entries[i].index + 1] = distinct - 1
-                job.entries[distinct - 1].key = job.entries[i].key
-        Py_INCREF(values.descr)
-        levels = empty_of(1, &distinct, values.descr, 0)
-        cells = <char*>address(levels)
-        for i in range(distinct):
-            put_number(<char*>cells + i * width, width, kind, job.entries[i].key)
-        return levels, positions
+        for i in range(numbers.given):
+            job.entries[job.count].index, places[i + 1] = i, -1
+            job.count += read_number(numbers, i, &job.entries[job.count].key)
+        parallel_for(sort_all, &job, 1, 0)
+        for i in range(job.count):
+            prefetch(places + job.entries[min(i + 2 * AHEAD, job.count - 1)].index)
+            distinct += i == 0 or job.entries[i].key != job.entries[i - 1].key
+            places[job.entries[i].index + 1], keys[distinct - 1] = distinct - 1, job.entries[i].key
+        return distinct
     finally:
         free(job.entries)
+
+
+def sort_numbers(cnp.ndarray values not None, counts):
+    """The distinct ones of some packed native numbers or times of up to 8 bytes, in order, and positions."""
+    cdef Numbers numbers = Numbers(<char*>address(values), <double*>address(counts), len(values),
+                                   cnp.PyArray_ITEMSIZE(values), values.descr.kind)
+    positions, words = new_array(numbers.given + 1, cnp.NPY_INT64), new_array(numbers.given, cnp.NPY_UINT64)
+    cdef int64_t* places = <int64_t*>address(positions)
+    cdef uint64_t* keys = <uint64_t*>address(words)
+    cdef cnp.npy_intp distinct, i
+    places[0] = -1
+    with nogil:
+        distinct = place_if_rising(numbers, places, keys)
+        if distinct < 0:
+            distinct = place_any(numbers, places, keys)
+    Py_INCREF(values.descr)
+    levels = empty_of(1, &distinct, values.descr, 0)
+    cdef char* cells = <char*>address(levels)
+    for i in range(distinct):
+        put_number(cells + i * numbers.width, numbers.width, numbers.kind, keys[i])
+    return levels, positions
 
 
 def sort_pairs(sides, left, right, int64_t width, counts):
@@ -138,8 +161,9 @@ def sort_texts(offsets, characters, counts):
     """The order of some texts, and each one's place in it."""
     cdef const double* rows = <double*>address(counts)
     cdef int64_t given = len(offsets) - 1, i
-    positions = no_positions(given)
+    positions = new_array(given + 1, cnp.NPY_INT64)
     cdef int64_t* places = <int64_t*>address(positions)
+    memset(places, 0xFF, (given + 1) * sizeof(int64_t))
     cdef int64_t* indices
     cdef Job job = Job(<int64_t*>address(offsets), <uint8_t*>address(characters),
                        <Entry*>checked(allocate_aligned(2 * given * sizeof(Entry))), 0)
@@ -152,6 +176,7 @@ def sort_texts(offsets, characters, counts):
         with nogil:
             parallel_for(sort_all, &job, 1, 0)
             for i in range(job.count):
+                prefetch(places + job.entries[min(i + 2 * AHEAD, job.count - 1)].index)
                 indices[i], places[job.entries[i].index + 1] = job.entries[i].index, i
         return order, positions
     finally:
@@ -197,6 +222,28 @@ def check_utf8(offsets, characters):
     for i in range(count):
         if source[starts[i]] & 0xC0 == 0x80:
             PyUnicode_DecodeUTF8(source + starts[i], starts[i + 1] - starts[i], NULL)
+
+
+def utf8_of(list cells not None):
+    """The offsets and bytes of some strings. None if one is something else, or has a lone surrogate."""
+    cdef Py_ssize_t count = len(cells), length, i
+    cdef const char* start
+    offsets = new_array(count + 1, cnp.NPY_INT64)
+    cdef int64_t* ends = <int64_t*>address(offsets)
+    ends[0] = 0
+    for i in range(count):
+        if type(cells[i]) is not str:
+            return None
+        try:
+            PyUnicode_AsUTF8AndSize(cells[i], &length)
+        except UnicodeEncodeError:
+            return None
+        ends[i + 1] = ends[i] + length
+    characters = new_array(ends[count] + 16, cnp.NPY_UINT8)
+    for i in range(count):
+        start = PyUnicode_AsUTF8AndSize(cells[i], &length)
+        memcpy(<char*>address(characters) + ends[i], start, length)
+    return offsets, characters
 
 
 def text_objects(offsets, characters, bint are_bytes):

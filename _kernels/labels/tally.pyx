@@ -16,6 +16,7 @@ cdef enum:
     AHEAD = 512
     AT_ONCE = 8
     BLOCK = 1024
+    CACHED_TOTALS = 1 << 13
     FOUND_AT_ONCE = 256
 
 cdef struct Weighted:
@@ -87,24 +88,32 @@ cdef void count_span(void* context, int64_t part, void* scratch) noexcept nogil:
     job.spans[part].reached = row
 
 
+cdef inline void weigh(Weighted* total, double weight) noexcept nogil:
+    """Knuth's two-sum keeps what the addition rounds away."""
+    cdef double before = total.weight, rounded = before + weight, taken = rounded - before
+    total.error += (before - (rounded - taken)) + (weight - taken)
+    total.weight = rounded
+    total.rows += 1
+
+
 cdef void weigh_part(void* context, int64_t part, void* scratch) noexcept nogil:
     cdef const Job* job = <Job*>context
     cdef Weighted* table = <Weighted*>job.tables + part * job.size
-    cdef Weighted* total
     cdef int64_t row = part * job.part_rows, stop = min(row + job.part_rows, job.rows), count, i
     cdef const double* weights
-    cdef double weight, rounded, taken
+    cdef const int32_t* codes
+    cdef bint is_large = job.size > CACHED_TOTALS
     while row < stop:
-        count = min(stop - row, <int64_t>BLOCK)
+        count, codes = min(stop - row, <int64_t>BLOCK), job.codes + row
         weights = load_series(job.weights, 0, job.first_row + row, count, <double*>scratch)
         for i in range(count):
-            # Knuth's two-sum keeps what the addition rounds away.
-            total, weight = table + job.codes[row + i], weights[i]
-            rounded = total.weight + weight
-            taken = rounded - total.weight
-            total.error += (total.weight - (rounded - taken)) + (weight - taken)
-            total.weight = rounded
-            total.rows += weight != 0
+            if i % 8 == 0:
+                prefetch(weights + i + AHEAD)
+                prefetch(codes + i + AHEAD)
+            if is_large and row + i + 24 < stop:
+                prefetch(table + codes[i + 24])
+            if weights[i] > 0:
+                weigh(table + codes[i], weights[i])
         row += count
 
 
@@ -132,6 +141,28 @@ def add_known(encoder, spans, tables):
     cdef int64_t parts = len(spans)
     with nogil:
         parallel_for(count_span, &job, parts, FOUND_AT_ONCE * sizeof(int32_t))
+
+
+def fold(tables, totals):
+    """Sums the tables of `add_counts` into float64 `totals`: a row of counts, and maybe one of weights."""
+    cdef int64_t count = tables.shape[0] * tables.shape[1], size = tables.shape[2], table, i
+    cdef double* rows = <double*>address(totals)
+    cdef const uint32_t* counted = <uint32_t*>address(tables)
+    cdef const Weighted* weighed = <Weighted*>address(tables)
+    cdef Weighted total
+    if len(totals) == 1:
+        for table in range(count):
+            for i in range(size):
+                rows[i] = counted[table * size + i] + (rows[i] if table else 0)
+        return totals
+    for i in range(size):
+        total = weighed[i]
+        for table in range(1, count):
+            total.rows += weighed[table * size + i].rows
+            total.weight += weighed[table * size + i].weight
+            total.error += weighed[table * size + i].error
+        rows[i], rows[size + i] = total.rows, total.weight + total.error
+    return totals
 
 
 def count_few(codes, counts):

@@ -92,3 +92,9 @@ def test_zeros_are_one_label_and_every_nan_is_missing(dtype):
     counts = stk.Counts().update(np.array([-0.0, np.inf, np.nan, -np.nan, 0.0, -np.inf], dtype))
     assert (counts.to_dict(), counts.missing) == ({-np.inf: 1, 0.0: 2, np.inf: 1}, 2)
     assert not np.signbit(counts.labels[1])
+
+
+@pytest.mark.parametrize("odd", [[], [None], ["\ud800", "\uffff"], [np.str_("b")]])
+def test_python_strings(odd):
+    labels = words_of(500, np.random.default_rng(0)) * 2 + odd
+    assert_counts(stk.Counts().update(labels), labels)

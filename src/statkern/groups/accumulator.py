@@ -20,7 +20,7 @@ from statkern.input import (
     column_names,
     view_of,
 )
-from statkern.input.label_columns import as_columns, both_sides
+from statkern.input.label_columns import as_labels, both_sides
 from statkern.input.labels import StoredKeys, labels_of
 from statkern.input.levels import Positions, as_levels
 from statkern.input.tables import column_order
@@ -105,7 +105,7 @@ class GroupedMoments(Keyed, MomentReads, Printable):
         return type(self)(self.order, self.nan_policy)
 
     def _of_batch(self, *arguments: Any, weights: object = None) -> Self:
-        table, values = as_columns(arguments[0], "keys"), as_array(arguments[1], "values")
+        table, values = as_labels(arguments[0], "keys"), as_array(arguments[1], "values")
         if values.ndim not in (1, 2) or values.shape[1:] == (0,):
             raise ValueError(
                 f"values must be 1-D, or 2-D with at least one column, but has shape {values.shape}"

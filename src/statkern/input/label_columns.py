@@ -1,14 +1,20 @@
 """Whatever users hold as labels, as columns."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from statkern._kernels.input.readers import import_labels
+from statkern.input.label_sources import Imported
 from statkern.input.levels import object_array
 from statkern.input.numeric import is_masked_array
-from statkern.input.tables import Column, Table, take_apart
+from statkern.input.tables import Column, Table, is_subclass, take_apart
+
+# From this many rows on, the encoder may want a slice of a column.
+SLICED_ROWS = 1 << 17
 
 
 def as_columns(value: Any, name: str) -> Table:
@@ -30,6 +36,22 @@ def as_columns(value: Any, name: str) -> Table:
         raise ValueError(f"{name} must be a column or several columns, but {held}")
     columns = [array] if array.ndim == 1 else list(array.T)
     return Table(list(range(len(columns))), columns, len(array))
+
+
+def as_labels(value: Any, name: str) -> Table:
+    """As `as_columns`, for an encoder alone: a short Arrow or polars column comes as `Imported`."""
+    kind: type = type(value)
+    export = _exporter_of(kind)
+    if export and len(value) < SLICED_ROWS and (found := import_labels(getattr(value, export)())):
+        return Table([0], [Imported(*found)], len(value))
+    return as_columns(value, name)
+
+
+@lru_cache(256)
+def _exporter_of(kind: type) -> str | None:
+    if is_subclass(kind, "polars", ("Series",)) or is_subclass(kind, "pyarrow", ("ChunkedArray",)):
+        return "__arrow_c_stream__"
+    return "__arrow_c_array__" if is_subclass(kind, "pyarrow", ("Array",)) else None
 
 
 def both_sides(first: object, second: object, first_name: str, second_name: str) -> tuple[object, object]:

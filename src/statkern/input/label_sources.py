@@ -8,13 +8,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from statkern._kernels.input.loader import View
+from statkern._kernels.input.readers import import_labels
 from statkern._kernels.labels.numbering import Encoder, number_objects
 from statkern._kernels.labels.ordering import check_utf8
 from statkern.input.levels import Positions, object_array
-from statkern.input.numeric import arrow_dtype, mask_of
-from statkern.input.pieces import Extra, address_of, array_pieces, arrow_pieces, per_dictionary
+from statkern.input.numeric import mask_of
+from statkern.input.pieces import Extra, Pieces, address_of, array_pieces, arrow_pieces, per_dictionary
 from statkern.input.tables import Column, import_pyarrow, is_arrow, is_categorical, take_apart
 from statkern.input.texts import Texts
+
+_NUMBER_FORMATS = dict(zip("gfebcsilCSIL", map(np.dtype, "dfe?bhilBHIL"), strict=True))
+_TEXT_FORMATS: dict[str, tuple[Any, int, str]] = {
+    "u": ("offset text", 4, "text"),
+    "U": ("offset text", 8, "text"),
+    "vu": ("view text", 16, "text"),
+    "z": ("offset text", 4, "bytes"),
+    "Z": ("offset text", 8, "bytes"),
+    "vz": ("view text", 16, "bytes"),
+}
 
 
 class Source(NamedTuple):
@@ -30,9 +41,19 @@ class Bins(NamedTuple):
     dropped_bits: int
 
 
+class Imported(NamedTuple):
+    """A column of plain numbers or text, as Arrow's C interface gave it."""
+
+    format: str
+    pieces: Pieces
+    owner: object
+
+
 def source_of(column: Column, name: str, most_reserved: int) -> Source:
     if type(column) is np.ndarray:
         mask, array = None, column
+    elif type(column) is Imported:
+        return _imported_source(column, name, most_reserved)
     elif isinstance(column, Texts):
         return _texts_source(column, name)
     elif isinstance(column, Bins):
@@ -51,6 +72,8 @@ def source_of(column: Column, name: str, most_reserved: int) -> Source:
             distinct = number_objects(np.ascontiguousarray(array.astype(object, copy=False)), codes)
         except TypeError as error:
             raise TypeError(f"{name} must hold numbers, text or dates as labels: {error}") from None
+        if texts := Texts.of_strings(distinct):
+            return _indexed_source(codes, texts, mask)._replace(is_exact=True)
         return _indexed_source(codes, object_array(distinct), mask)
     if dtype.kind not in "biufUSMm":
         raise TypeError(f"{name} must hold numbers, text or dates as labels, not {dtype}")
@@ -116,7 +139,23 @@ def _indexed_source(
     return Source(encoder, values_of_codes, False)
 
 
+def _imported_source(column: Imported, name: str, most_reserved: int) -> Source:
+    if column.format in _TEXT_FORMATS:
+        form, width, family = _TEXT_FORMATS[column.format]
+        encoder = Encoder.of_column(column.pieces, column.owner, form, width, width)
+        return Source(encoder, partial(_texts_of, encoder, family, name), True)
+    dtype = _NUMBER_FORMATS[column.format]
+    kind, width = dtype.kind, dtype.itemsize
+    form = "bits" if kind == "b" else _form_of(width, kind == "u")
+    encoder = Encoder.of_column(
+        column.pieces, column.owner, form, width, width, most_reserved * (kind in "iu")
+    )
+    return Source(encoder, partial(_cells_of, encoder, dtype), kind != "f")
+
+
 def _arrow_source(column: Any, name: str, most_reserved: int) -> Source:
+    if found := import_labels(column.__arrow_c_stream__()):
+        return _imported_source(Imported(*found), name, most_reserved)
     pyarrow, kind = import_pyarrow(), column.type
     types = pyarrow.types
     stored = kind.value_type if types.is_dictionary(kind) else kind
@@ -124,39 +163,15 @@ def _arrow_source(column: Any, name: str, most_reserved: int) -> Source:
         raise TypeError(f"{name} must hold numbers, text or dates as labels, not {stored}")
     if types.is_dictionary(kind):
         return _dictionary_source(column)
-    if types.is_boolean(kind) or types.is_null(kind):
-        encoder = Encoder.of_column(arrow_pieces(column.chunks), column, "bits", 0, 0)
-        return Source(encoder, partial(_cells_of, encoder, np.dtype(np.bool)), True)
-    if _is_view(kind) or kind.num_buffers == 3:
-        encoder = _text_encoder(column)
-        family = "text" if "string" in str(kind) else "bytes"
-        return Source(encoder, partial(_texts_of, encoder, family, name), True)
-    width, reserved = kind.byte_width, most_reserved if types.is_integer(kind) else 0
-    form = _form_of(width, types.is_unsigned_integer(kind))
-    encoder = Encoder.of_column(arrow_pieces(column.chunks), column, form, width, width, reserved)
+    width = 1 if types.is_null(kind) else kind.byte_width
+    encoder = Encoder.of_column(arrow_pieces(column.chunks), column, _form_of(width, False), width, width)
 
     def values() -> Any:
-        if types.is_integer(kind) or types.is_floating(kind):
-            return _cells_of(encoder, np.dtype(arrow_dtype(kind)))
-        cells = _cells_of(encoder, np.dtype((np.void, width)))
-        return pyarrow.Array.from_buffers(kind, len(cells), [None, pyarrow.py_buffer(cells.tobytes())])
+        cells = _cells_of(encoder, np.dtype((np.void, width))).tobytes()
+        buffers = [None, pyarrow.py_buffer(cells)][: kind.num_buffers]
+        return pyarrow.Array.from_buffers(kind, encoder.size - 1, buffers)
 
-    return Source(encoder, values, not types.is_floating(kind))
-
-
-def _text_encoder(column: Any) -> Encoder:
-    if not _is_view(column.type):
-        width = 8 if str(column.type).startswith("large") else 4
-        return Encoder.of_column(
-            arrow_pieces(column.chunks, _characters), column, "offset text", width, width
-        )
-    owners: list[Any] = [column]
-
-    def buffer_list(_: Any, buffers: list[Any]) -> Extra:
-        owners.append(np.array([0 if part is None else part.address for part in buffers[2:]], np.int64))
-        return address_of(owners[-1]), 0
-
-    return Encoder.of_column(arrow_pieces(column.chunks, buffer_list), owners, "view text", 16, 16)
+    return Source(encoder, values, True)
 
 
 def _dictionary_source(column: Any) -> Source:
@@ -176,10 +191,6 @@ def _dictionary_source(column: Any) -> Source:
 
 def _is_view(kind: Any) -> bool:
     return str(kind) in ("string_view", "binary_view")
-
-
-def _characters(_: Any, buffers: list[Any]) -> Extra:
-    return (0, 0) if buffers[2] is None else (buffers[2].address, buffers[2].size)
 
 
 def take_rows(column: Column, rows: Positions) -> Column:

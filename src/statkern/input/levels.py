@@ -155,15 +155,20 @@ def sort_levels(values: Levels) -> tuple[Levels, Positions]:
     if _is_word(values.dtype):
         levels, places = sort_numbers(np.ascontiguousarray(values), None)
         return levels, places[1:]
-    if values.dtype.kind == "O":
+    kind, texts = values.dtype.kind, None
+    if kind in "OUS" and len(values) > 100:
+        big_endian = values.dtype.newbyteorder(">")
+        texts = (
+            Texts.of_strings(values.tolist()) if kind == "O" else Texts.of_cells(values.astype(big_endian))
+        )
+    if texts:
+        order = sort_texts(texts.offsets, texts.characters, None)[0]
+    elif kind == "O":
         cells = values.tolist()
         order = np.array(sorted(range(len(cells)), key=cells.__getitem__), np.int64)
-    elif values.dtype.kind in "US" and len(values) > 100:
-        texts = Texts.of_cells(values.astype(values.dtype.newbyteorder(">")))
-        order = sort_texts(texts.offsets, texts.characters, None)[0]
     else:
         # Of 0.0 and -0.0, whichever came first, the level is 0.0.
-        values = values + 0 if values.dtype.kind == "f" else values
+        values = values + 0 if kind == "f" else values
         order = values.argsort()
     ordered, is_first, positions = values[order], np.ones(len(values), bool), np.empty_like(order)
     is_first[1:] = ordered[1:] != ordered[:-1]

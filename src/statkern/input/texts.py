@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from statkern._kernels.labels.ordering import sort_texts, take_texts, text_objects
+from statkern._kernels.labels.ordering import sort_texts, take_texts, text_objects, utf8_of
 
 # The kernels read this far past a text.
 _PADDING = np.zeros(16, np.uint8)
@@ -24,6 +24,12 @@ class Texts:
         """The memory of each cell of a packed array, as bytes."""
         offsets = np.arange(len(array) + 1, dtype=np.int64) * array.itemsize
         return cls(offsets, np.concatenate([array.view(np.uint8), _PADDING]), "bytes")
+
+    @classmethod
+    def of_strings(cls, cells: list[Any]) -> "Texts | None":
+        """None unless all are plain strings that UTF-8 can hold."""
+        found = utf8_of(cells)
+        return None if found is None else cls(*found, "text")
 
     @classmethod
     def joined(cls, parts: Sequence["Texts"]) -> "Texts":

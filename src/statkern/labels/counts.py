@@ -8,7 +8,7 @@ from statkern._kernels.labels.tally import add_states
 from statkern.accumulator import state_array
 from statkern.display import Printable, Section
 from statkern.input import Array, Floats, NanPolicy, nats_per_unit
-from statkern.input.label_columns import as_columns
+from statkern.input.label_columns import as_labels
 from statkern.input.labels import labels_of
 from statkern.input.levels import Positions
 from statkern.labels.keyed import Keyed, Summary
@@ -56,7 +56,7 @@ class Tallied(Keyed):
 
     def _of_batch(self, *arguments: Any, weights: object = None) -> Self:
         names = self._ARGUMENTS
-        tables = list(map(as_columns, arguments, names))
+        tables = list(map(as_labels, arguments, names))
         encoding = counting_encoding(tables, names)
         rows, weight = tally(encoding, weights)
         batch = type(self)(self.nan_policy)

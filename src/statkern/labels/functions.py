@@ -1,7 +1,7 @@
 """Entropy and mutual information of observed labels."""
 
 from statkern.input import Floats, NanPolicy, check_nan_policy, nats_per_unit
-from statkern.input.label_columns import as_columns
+from statkern.input.label_columns import as_labels
 from statkern.input.labels import Encoding, PairEncoding
 from statkern.input.levels import Positions
 from statkern.labels.measures import Cells, Correction, check_correction, entropy_of
@@ -13,7 +13,7 @@ def _count(
 ) -> tuple[Encoding, Positions, Floats]:
     """The joint encoding, a raw code of each label that occurs, and its weight: none if one propagates."""
     check_nan_policy(nan_policy)
-    names, tables = list(arguments), list(map(as_columns, arguments.values(), arguments))
+    names, tables = list(arguments), list(map(as_labels, arguments.values(), arguments))
     encoding = counting_encoding(tables, names)
     weight = tally(encoding, weights)[1]
     codes, counts, lacks_some = distinct_counts(encoding, weight)

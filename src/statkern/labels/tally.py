@@ -7,9 +7,10 @@ from typing import NoReturn
 import numpy as np
 
 from statkern._kernels.labels.numbering import Encoder
-from statkern._kernels.labels.tally import add_counts, add_known, count_few
+from statkern._kernels.labels.tally import add_counts, add_known, count_few, fold
 from statkern.input import Array, Floats, View, as_weights, view_of
 from statkern.input.families import holds_integers
+from statkern.input.label_columns import SLICED_ROWS
 from statkern.input.labels import Codes, Encoding, Runs, encoding_of, joint_encoding, take_in_parts
 from statkern.input.levels import Positions
 from statkern.input.tables import Table
@@ -37,7 +38,7 @@ def counting_encoding(
     rows = tables[0].rows
     most = min(max(rows // 8, most_reserved // 1024), most_reserved)
     if len(tables) == 1:
-        is_long_column = rows >= 8 * _SAMPLED_ROWS and len(tables[0].columns) == 1
+        is_long_column = rows >= SLICED_ROWS and len(tables[0].columns) == 1
         return (_column_encoding if is_long_column else encoding_of)(tables[0], names[0], most)
     for name, table in zip(names, tables, strict=True):
         check_same_rows(name, table.rows, names[0], rows)
@@ -59,6 +60,13 @@ def _column_encoding(table: Table, name: str, most: int) -> Encoding:
 
 def _copies(size: int, rows: int) -> int:
     return _COPIES if size <= _SMALL_TABLE < rows else 1
+
+
+def _written_zeros(shape: tuple[int, ...], dtype: type = np.float64) -> Array:
+    """Fresh pages that are read before they are written fault twice, and stop every thread."""
+    zeros: Array = np.empty(shape, dtype)
+    zeros.view(np.uint8).fill(0)
+    return zeros
 
 
 class Tally:
@@ -95,16 +103,19 @@ class Tally:
     def _new_tables(self, size: int) -> Array:
         """By part of the rows, copy, and code. Only whole numbers may be split by the count of threads."""
         size += 32 - size % 16
-        parts = min(self._rows // max(_SHORTEST_PART, 4 * size), _TABLE_BYTES // (4 * size))
+        parts = min(self._rows // max(_SHORTEST_PART, 3 * size // 2), _TABLE_BYTES // (4 * size))
         if self._weights is not None:
-            return np.zeros((max(1, min(parts // 6, 8), min(parts, 2)), 1, size, 3))
-        return np.zeros((max(1, min(parts, get_num_threads())), _copies(size, self._rows), size), np.uint32)
+            return _written_zeros(
+                (8 if parts >= 48 else 4 if parts >= 24 else min(max(parts, 1), 2), 1, size, 3)
+            )
+        return _written_zeros(
+            (max(1, min(parts, get_num_threads())), _copies(size, self._rows), size), np.uint32
+        )
 
     def _fold(self) -> None:
         if not self._unfolded:
             return
-        sums = self._tables.sum((0, 1), np.float64)
-        totals = sums[None] if self._weights is None else np.stack([sums[:, 0], sums[:, 1] + sums[:, 2]])
+        totals = fold(self._tables, np.empty((len(self._totals), self._tables.shape[2])))
         shared = min(totals.shape[1], self._totals.shape[1])
         totals[:, :shared] += self._totals[:, :shared]
         self._totals = totals
