@@ -135,6 +135,9 @@ cdef void size_chunk(void* context, int64_t chunk, void* _) noexcept nogil:
     cdef int64_t first = chunk * deal.chunk_values, i
     cdef uint32_t sizes[MOST_WIDE_BINS + 1]
     memset(sizes, 0, sizeof(sizes))
+    # Otherwise the first chunk to be dealt would fault in every page, and keep Ctrl-C waiting.
+    for i in range(first, min(first + deal.chunk_values, deal.series.count), 512):
+        deal.dealt[i] = 0
     classify(&deal.bins, deal.series.values + first, min(deal.chunk_values, deal.series.count - first),
              deal.numbers + first, sizes)
     for i in range(deal.bins.count + 1):
