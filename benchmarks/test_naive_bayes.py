@@ -1,4 +1,4 @@
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pytest
@@ -7,6 +7,7 @@ from sklearn import naive_bayes as sklearn
 
 import statkern as stk
 from benchmarks.datasets import blobs, shape_name
+from statkern.reference.naive_bayes import joint_log_probabilities
 
 
 def classes_of(X, count):
@@ -47,7 +48,11 @@ def race_model(race, name, X, y, step, target=None):
         {"scikit-learn": lambda: call(theirs)},
         read > 1e6 and ("bytes", read * len(step.split(" and "))),
     )
-    race(work, lambda: call(ours), peers, agree, target=target, rounds=3, cost=cost)
+    slow = None
+    if (name, step) == ("GaussianNB", "fit"):
+        few, kinds = X[:20].tolist(), ["gaussian"] * X.shape[1]
+        slow = (partial(joint_log_probabilities, few, [0] * 20, kinds, few[0]), len(X) / 20)
+    race(work, lambda: call(ours), peers, agree, target=target, rounds=3, cost=cost, reference=slow)
 
 
 @pytest.mark.parametrize("step", ["fit", "predict_proba"])

@@ -51,7 +51,7 @@ def race_knn(race, name, data, queries, k=10, target=None):
     # A tree measures too few rows for the arithmetic of a full scan to be its limit.
     cost = ("float32", 2 * data.size * len(queries)) if data.shape[1] >= 32 and len(queries) > 1 else None
     few, one = data[:20].tolist(), queries[:1].tolist()
-    slow = target and (lambda: reference.neighbors.knn(few, one, k), len(data) / 20 * len(queries))
+    slow = (lambda: reference.neighbors.knn(few, one, k), len(data) / 20 * len(queries))
     race(
         work,
         lambda: stk.knn(data, queries, k).indices,
@@ -103,8 +103,9 @@ def test_hard_data(race, kind):
         lambda: stk.knn(data, queries, 10).distances,
         {"scikit-learn": lambda: model.fit(data).kneighbors(queries)[1]},
         no_farther,
-        target=1,
+        target=2,
         rounds=1,
+        reference=(lambda: reference.neighbors.knn(data[:20].tolist(), queries[:1].tolist(), 10), 1e6),
     )
 
 

@@ -8,6 +8,7 @@ import statkern as stk
 from benchmarks.datasets import blobs
 from benchmarks.test_moments import agree, with_gaps, within
 from examples.flights import flights
+from statkern import reference
 
 SERIES = {
     "100 values": lambda rng: rng.normal(size=100),
@@ -21,7 +22,10 @@ SERIES = {
 def test_rank(race, label):
     x = SERIES[label](np.random.default_rng(0))
     peers = {"polars": pl.Series(x).rank, "SciPy": lambda: scipy.stats.rankdata(x)}
-    race(f"rank, {label}", lambda: stk.rank(x), peers, agree)
+    # The reference compares every pair, so its time grows with the square.
+    slow = (lambda: reference.ranks.rank(x[:100].tolist()), (len(x) / 100) ** 2)
+    cost = ("bytes", x.nbytes + 8 * len(x)) if len(x) >= 1e6 else None
+    race(f"rank, {label}", lambda: stk.rank(x), peers, agree, cost=cost, reference=slow)
 
 
 def test_spearman(race):

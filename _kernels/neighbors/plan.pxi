@@ -5,6 +5,7 @@ cdef enum:
     MOST_TREE_COLUMNS = 32
     TRIAL_QUERIES = 8
     TRIAL_CYCLES = 20000
+    FEWEST_PILOTED = 1 << 14  # rows
 
 
 cdef inline bint bytes_apply(const Index* index) noexcept nogil:
@@ -29,18 +30,21 @@ cdef double coding_cost(const Index* index, Method method) noexcept nogil:
     return 0 if method == BYTE_FILTER and index.panels else index.rows.rows * (50 + 12 * columns / LANES)
 
 
-cdef double filter_cost(const Index* index, Method method, double queries, int64_t k) noexcept nogil:
+cdef double filter_cost(const Index* index, Method method, double queries, int64_t k,
+                        bint opening) noexcept nogil:
     if method == BYTE_FILTER and not bytes_apply(index):
         return INFINITY
-    # An index keeps bytes. Other codes are made anew for each block of queries.
-    cdef double sharing = queries if method == BYTE_FILTER else min(queries, <double>BLOCK_QUERIES)
+    # An index that is being opened can keep bytes. Other codes are made anew for each block of queries.
+    cdef bint kept = method == BYTE_FILTER and opening
+    cdef double sharing = queries if kept else min(queries, <double>BLOCK_QUERIES)
     return scan_cost(index, method, queries, k) + coding_cost(index, method) / sharing
 
 
-cdef Method best_scan(const Index* index, double queries, int64_t k, double* cost) noexcept nogil:
-    cdef double by_bytes = filter_cost(index, BYTE_FILTER, queries, k)
+cdef Method best_scan(const Index* index, double queries, int64_t k, bint opening,
+                      double* cost) noexcept nogil:
+    cdef double by_bytes = filter_cost(index, BYTE_FILTER, queries, k, opening)
     cdef double direct = scan_cost(index, DIRECT, queries, k)
-    cost[0] = min(by_bytes, filter_cost(index, SINGLE_FILTER, queries, k))
+    cost[0] = min(by_bytes, filter_cost(index, SINGLE_FILTER, queries, k, opening))
     cdef Method method = BYTE_FILTER if by_bytes == cost[0] else SINGLE_FILTER
     if direct <= cost[0] or index.space.columns > MOST_CODED_COLUMNS or (
             queries < FEWEST_FILTERED and not index.panels):
@@ -68,24 +72,43 @@ cdef Search new_search(const Index* index, const Matrix* queries, int64_t k) noe
     return Search(index, queries, k, INFINITY, INFINITY, NULL, NULL, NULL, NULL, False, False)
 
 
+cdef double piloted_tree_cost(Index* index, Search* trial, double enough) except -1 nogil:
+    """Extrapolated from trees of a 64th and a 16th of the rows."""
+    cdef double costs[2]
+    cdef int i
+    for i in range(2):
+        build_tree(index, 64 >> 2 * i)
+        costs[i] = trial_tree_cost(trial, enough)
+        free_tree(&index.tree)
+    return costs[1] * max(costs[1] / costs[0], 1.0) ** 1.7
+
+
+cdef bint tree_may_pay(Index* index, Search* trial, double queries, int64_t k,
+                       double scanning) except -1 nogil:
+    cdef double rows = index.rows.rows, columns = index.space.columns, prunable
+    cdef double building = TRIAL_CYCLES + rows * (20 + (columns + 2) * 5 / LANES * log2(2 + rows / 32))
+    # While one thread builds a small tree, the others wait. A large one waits for memory.
+    building *= min(thread_count(), 4) if rows <= SHARED_SPLIT else 1.4
+    # In many columns a tree lists as many rows as a scan, and so saves nothing of what grows with k.
+    best_scan(index, queries, k if columns < 8 else 1, True, &prunable)
+    cdef double stakes = queries * prunable / building
+    if columns >= 7 and rows >= FEWEST_PILOTED and 1.2 < stakes < 25:
+        return queries * (scanning - piloted_tree_cost(index, trial, scanning)) > building
+    # The more columns, the likelier it is that the tree prunes little, and the less is staked on it.
+    return queries >= FEWEST_FILTERED and stakes > max(1.2, columns * columns / 48)
+
+
 cdef int open_index(Index* index, const Matrix* rows, Metric metric, bint unit_length, double queries,
                     int64_t k, Method method) except -1 nogil:
     memset(index, 0, sizeof(Index))
     index.rows, index.method = rows, method
     open_space(&index.space, rows, metric, unit_length)
-    cdef double columns = rows.columns, batch_cost, prunable
+    cdef double columns = rows.columns, batch_cost
     cdef Search trial = new_search(index, rows, min(k + 1, rows.rows))
-    cdef Method scan = best_scan(index, queries, k, &batch_cost)
-    # In many columns a tree lists as many rows as a scan, and so saves nothing of what grows with k.
-    best_scan(index, queries, k if columns < 8 else 1, &prunable)
-    cdef double build_cost = rows.rows * (20 + (columns + 2) * 5 / LANES * log2(2 + rows.rows / 32.0))
-    # While one thread builds a small tree, the others wait.
-    build_cost = (TRIAL_CYCLES + build_cost) * (min(thread_count(), 4) if rows.rows <= SHARED_SPLIT else 1)
-    # The more columns, the likelier it is that the tree prunes little, and the less is staked on it.
+    cdef Method scan = best_scan(index, queries, k, True, &batch_cost)
     if columns <= MOST_TREE_COLUMNS and (method == TREE or (
-            method == AUTOMATIC and queries >= FEWEST_FILTERED
-            and queries * prunable > build_cost * max(1.2, columns * columns / 48))):
-        build_tree(index)
+            method == AUTOMATIC and tree_may_pay(index, &trial, queries, k, batch_cost))):
+        build_tree(index, 1)
         index.tree_cost, index.tried_k = trial_tree_cost(&trial, 2 * batch_cost), k
         if method == AUTOMATIC and index.tree_cost > 2 * batch_cost:
             free_tree(&index.tree)
@@ -111,7 +134,7 @@ cdef int run_search(Search* search) except -1 nogil:
     tree_cost += max(search.k - index.tried_k, 0) * (60 + 25.0 * index.space.columns)
     if queries == 0:
         return 0
-    cdef Method method = best_scan(index, queries, search.k, &cost)
+    cdef Method method = best_scan(index, queries, search.k, False, &cost)
     if index.tree.root and queries >= 8 * TRIAL_QUERIES:
         tree_cost = trial_tree_cost(search, cost)
     if index.tree.root and (index.method == TREE or tree_cost < cost):

@@ -15,6 +15,7 @@ cdef struct Place:
 cdef struct Build:
     const Index* index
     Tree* tree
+    int64_t rows, spacing  # of the rows that are taken
     uint8_t* goes_left  # a byte for each point, so that ranges share nothing
     Place* subtrees     # left for the threads
     int64_t subtree_count, largest_subtree
@@ -28,11 +29,12 @@ cdef inline double* boxes_of(const Node* node) noexcept nogil:
 cdef void load_task(void* context, int64_t task, void* scratch) noexcept nogil:
     cdef const Build* build = <Build*>context
     cdef Tree tree = build.tree[0]
-    cdef int64_t row = task << 14, stop = min(row + (1 << 14), build.index.rows.rows), count, i, j
+    cdef int64_t row = task << 14, stop = min(row + (1 << 14), build.rows), count, i, j
     cdef const double* points
     while row < stop:
-        count = min(stop - row, 64)
-        points = load_points(&build.index.space, build.index.rows, row, count, <double*>scratch)
+        count = min(stop - row, 64) if build.spacing == 1 else 1
+        points = load_points(&build.index.space, build.index.rows, row * build.spacing, count,
+                             <double*>scratch)
         for j in range(tree.columns):
             for i in range(count):
                 tree.values[j * tree.step + row + i] = points[i * tree.columns + j]
@@ -214,7 +216,7 @@ cdef void put_off(Build* build, Node* node, int part) noexcept nogil:
 
 cdef void top_task(void* context, int64_t _, void* __) noexcept nogil:
     cdef Build* build = <Build*>context
-    build.tree.root = grow(build, 0, build.index.rows.rows, NULL)
+    build.tree.root = grow(build, 0, build.rows, NULL)
 
 
 cdef void subtree_task(void* context, int64_t number, void* scratch) noexcept nogil:
@@ -246,8 +248,9 @@ cdef void free_tree(Tree* tree) noexcept nogil:
     tree.values = NULL
 
 
-cdef int build_tree(Index* index) except -1 nogil:
-    cdef int64_t rows = index.rows.rows, columns = index.space.columns, j
+cdef int build_tree(Index* index, int64_t spacing) except -1 nogil:
+    """With a spacing over 1, the tree holds a sample of the rows, and serves only for trials."""
+    cdef int64_t rows = index.rows.rows // spacing, columns = index.space.columns, j
     cdef Tree* tree = &index.tree
     # The padding keeps whole vectors readable, and the columns in different cache sets.
     tree.columns, tree.step = columns, (ceil_div(rows, 8) + 1 | 1) * 8
@@ -255,8 +258,8 @@ cdef int build_tree(Index* index) except -1 nogil:
     tree.values = <double*>checked(allocate_aligned((columns + 1) * tree.step * 8))
     for j in range(columns + 1):
         memset(tree.values + j * tree.step + rows, 0, (tree.step - rows) * 8)
-    cdef Build build = Build(index, tree, <uint8_t*>checked(allocate_aligned(rows + 1)), NULL, 0,
-                             max(rows // (2 * thread_count()), <int64_t>SHARED_SPLIT), False)
+    cdef Build build = Build(index, tree, rows, spacing, <uint8_t*>checked(allocate_aligned(rows + 1)),
+                             NULL, 0, max(rows // (2 * thread_count()), <int64_t>SHARED_SPLIT), False)
     try:
         parallel_for(load_task, &build, ceil_div(rows, 1 << 14), 64 * columns * 8)
         parallel_for(top_task, &build, 1, 0)

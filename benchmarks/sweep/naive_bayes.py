@@ -28,6 +28,8 @@ METHODS = {
     "predict_one": "predict_proba_one",
     "explain": "",
 }
+# At large sizes the others add little to these.
+LARGE = ("fit", "predict", "predict_proba")
 
 
 def model_call(name, method, data):
@@ -51,7 +53,7 @@ for name in PEERS:
             f"{name}.{method}",
             takes="weights" * (method in ("fit", "partial_fit", "score")),
             covers=f"{name}.{alike}",
-            largest=100 if method in ("predict_one", "explain") else 1e7,
+            largest=100 if method in ("predict_one", "explain") else 1e7 if method in LARGE else 1e4,
         )(partial(model_call, name, method))
 
 

@@ -78,4 +78,6 @@ for name, methods in zip(
     strict=True,
 ):
     for method in methods.split():
-        case(f"{name}.{method}", largest=1e5)(partial(model_call, name, method))
+        case(f"{name}.{method}", largest=1e4 if method != "predict" else 1e5)(
+            partial(model_call, name, method)
+        )

@@ -94,6 +94,16 @@ def test_hard_data(kind, columns):
             assert_every_method_gives((distances[:, :k], rows[:, :k]), data, queries, k, metric)
 
 
+@pytest.mark.parametrize("dimensions", [2, 9])
+def test_a_search_that_is_planned_on_samples(dimensions):
+    """A tree prunes well in the plane, and hardly at all in nine dimensions."""
+    rng = np.random.default_rng(0)
+    rows = rng.standard_normal((18_000, dimensions)) @ rng.standard_normal((dimensions, 9))
+    data, queries = rows[1000:], rows[:1000]
+    for found, expected in zip(stk.knn(data, queries, 5), direct_knn(data, queries[:20], 5), strict=True):
+        np.testing.assert_array_equal(found[:20], expected)
+
+
 def crowded_rows(kind):
     """Groups of rows that no filter resolves from the centre of all."""
     rng = np.random.default_rng(0)
