@@ -19,7 +19,7 @@ def generated(gigabytes):
         rng = np.random.default_rng(1)
         rows = CENTRES[rng.integers(8, size=BATCH_ROWS)] + rng.standard_normal((BATCH_ROWS, COLUMNS))
         batch = np.empty_like(rows)
-        for _ in range(round(gigabytes * 1e9 / rows.nbytes)):
+        for _ in range(max(round(gigabytes * 1e9 / rows.nbytes), 1)):
             yield np.add(rows, rng.normal(0, 0.1), batch)
 
     return stk.Batches(read)

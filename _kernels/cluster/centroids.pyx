@@ -6,13 +6,13 @@ bound on what both together lack. The column after the data's last sums the weig
 
 from libc.float cimport DBL_MAX
 from libc.math cimport ilogb, ldexp
-from libc.stdlib cimport calloc, free
+from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
 from statkern._kernels.cluster.labelling cimport label_rows
 from statkern._kernels.cluster.picker cimport Picker, expect, pick_listed, picker_of, picker_values
 from statkern._kernels.input.loader cimport View, address
-from statkern._kernels.runtime.memory cimport checked
+from statkern._kernels.runtime.memory cimport allocate_aligned, checked
 from statkern._kernels.runtime.pool cimport cancelled, ceil_div, parallel_for, round_up, thread_count
 from statkern._kernels.simd.vector cimport (
     LANES, LANES32, absolute, all_lanes, bits32, equal, f64v, int_to_float, lane_numbers, less32, less_equal,
@@ -30,6 +30,8 @@ cdef enum:
 
 cdef enum Trust:
     EXACT, WORN, OVERFLOWED
+
+SUMS_WORN, SUMS_OVERFLOWED = <int>WORN, <int>OVERFLOWED
 
 # Tasks are stripes of rows, fixed by the shape, times ranges of clusters. Each cell sees its rows in order.
 cdef struct Moves:
@@ -158,9 +160,8 @@ cdef void add_tally(double* tally, const double* other, int64_t clusters, int64_
             store(tally + at + 2 * width, load(tally + at + 2 * width) + load(other + at + 2 * width))
 
 
-cdef double* aligned_zeros(int64_t values, void** memory) except NULL nogil:
-    memory[0] = checked(calloc(values + 8, sizeof(double)))
-    return <double*>round_up(<size_t>memory[0], 64)
+cdef double* aligned_zeros(int64_t values) except NULL nogil:
+    return <double*>memset(checked(allocate_aligned(values * sizeof(double))), 0, values * sizeof(double))
 
 
 cdef int move_rows(const Matrix* rows, const double* weights, double scale, const int32_t* before,
@@ -172,15 +173,15 @@ cdef int move_rows(const Matrix* rows, const double* weights, double scale, cons
     cdef int64_t ranges = min(ceil_div(min(tasks, thread_count()), stripes), clusters)
     cdef Moves moves = Moves(rows, weights, scale, before, after, clusters, ceil_div(rows.rows, stripes),
                              ranges, tally)
-    cdef void* memory = NULL
     if stripes > 1:
-        moves.tallies = aligned_zeros(stripes * size, &memory)
+        moves.tallies = aligned_zeros(stripes * size)
     try:
         parallel_for(move_stripe, &moves, stripes * ranges, picker_values(rows.columns) * sizeof(double))
-        for i in range(stripes if memory else 0):
+        for i in range(stripes if stripes > 1 else 0):
             add_tally(tally, moves.tallies + i * size, clusters, width)
     finally:
-        free(memory)
+        if stripes > 1:
+            free(moves.tallies)
     return 0
 
 
@@ -216,12 +217,11 @@ cdef int lloyd_step(const Matrix* rows, const double* weights, const double* cen
                     int32_t* labels, double* new_centres, double* cluster_weights) except -1 nogil:
     cdef int64_t size = 3 * count * width_of(rows.columns), i
     cdef double heaviest = 2.0 ** -1000 if weights else 1
-    cdef void* memory
     label_rows(rows, centres, count, labels)
     for i in range(rows.rows if weights else 0):
         heaviest = max(heaviest, weights[i])
     cdef double scale = ldexp(1, -min(ilogb(heaviest), 1000))
-    cdef double* tally = aligned_zeros(size + count, &memory)
+    cdef double* tally = aligned_zeros(size + count)
     if new_centres != centres:
         memcpy(new_centres, centres, count * rows.columns * sizeof(double))
     try:
@@ -234,7 +234,7 @@ cdef int lloyd_step(const Matrix* rows, const double* weights, const double* cen
         for i in range(count if cluster_weights else 0):
             cluster_weights[i] = tally[size + i] / scale
     finally:
-        free(memory)
+        free(tally)
     return 0
 
 
@@ -284,6 +284,6 @@ def write_means(tally, centres, means, weights):
 
 
 def step(View rows not None, weights, centres, labels, new_centres, cluster_weights):
-    """`lloyd_step` on arrays."""
+    """`lloyd_step` on arrays, for the tests."""
     lloyd_step(&rows.matrix, <double*>address(weights), <double*>address(centres), len(centres),
                <int32_t*>address(labels), <double*>address(new_centres), <double*>address(cluster_weights))

@@ -87,6 +87,7 @@ cdef void measure_pairs(Batch* batch, int64_t count) noexcept nogil:
     cdef const int32_t* centres = batch.pair_centres
     cdef const double* points = batch.book.points
     cdef int64_t start = batch.first
+    cdef const double* point = NULL
     cdef const double* centre
     cdef int64_t columns = picker.columns, lead = 32 if picker.ahead_bytes <= 256 else 8, first = 0, at, row
     cdef double unit = batch.job.space.inverse_unit
@@ -103,7 +104,9 @@ cdef void measure_pairs(Batch* batch, int64_t count) noexcept nogil:
                 squares[i] = framed_squares(NULL, <const float*>(picker.singles + row * picker.row_bytes),
                                             centre, columns, unit)
             else:
-                squares[i] = framed_squares(pick(&batch.picker, row), NULL, centre, columns, unit)
+                if at == 0 or rows[at] != rows[at - 1]:
+                    point = pick(&batch.picker, row)
+                squares[i] = framed_squares(point, NULL, centre, columns, unit)
         transpose(squares)
         for i in range(1, LANES):
             squares[0] += squares[i]

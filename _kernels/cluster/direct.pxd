@@ -31,11 +31,6 @@ cdef void lay_across_lanes(const Across* across, const int32_t* order, int64_t f
 cdef int32_t nearest_across_lanes(const double* point, const Across* across, const int32_t* slots,
                                   int64_t vectors, double* spare, double* lengths) noexcept nogil
 
-# Each row's distance to the centre of its label (the first, if labels is NULL), unless distances is NULL.
-# The inertia, with weights times `scale`, is the sum of totals[i] * 2 ** (1200 * (i - 1) + 64).
-cdef int measure_rows(const Matrix* rows, const double* weights, double scale, const double* centres,
-                      const int32_t* labels, double* distances, double* totals) except -1 nogil
-
 
 cdef inline int64_t lane_values(int64_t count, int64_t columns) noexcept nogil:
     return (count + 7) // 8 * 8 * (columns + 1)

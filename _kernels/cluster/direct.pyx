@@ -2,8 +2,8 @@
 
 cimport numpy as cnp
 from libc.float cimport DBL_MAX, DBL_MIN
-from libc.math cimport INFINITY, fabs, ilogb, ldexp
-from libc.stdlib cimport calloc, free, malloc
+from libc.math cimport INFINITY, fabs, ilogb, isfinite, ldexp
+from libc.stdlib cimport calloc, free
 from libc.string cimport memset
 
 from statkern._kernels.cluster.picker cimport Picker, expect, fetch_early, pick, picker_of, picker_values
@@ -11,6 +11,7 @@ from statkern._kernels.distance.exact cimport run_sums
 from statkern._kernels.distance.space cimport load_points, nearer, open_space
 from statkern._kernels.input.loader cimport View, address
 from statkern._kernels.input.row cimport read_plain_row
+from statkern._kernels.runtime.memory cimport allocate_aligned, checked
 from statkern._kernels.runtime.pool cimport ceil_div, parallel_for, round_up
 from statkern._kernels.simd.vector cimport (
     LANES, absolute, all_lanes, any_lane, equal, f64v, less, less_equal, load, load_first, maximum, min_lanes,
@@ -20,6 +21,7 @@ from statkern._kernels.simd.vector cimport (
 cnp.import_array()
 
 include "transform.pxi"
+include "one_row.pxi"
 
 cdef enum:
     TASK_VALUES = 1 << 17
@@ -187,13 +189,14 @@ cdef void measure_some_rows(void* context, int64_t task, void* scratch) noexcept
 
 cdef int measure_rows(const Matrix* rows, const double* weights, double scale, const double* centres,
                       const int32_t* labels, double* distances, double* totals) except -1 nogil:
+    """Each row's distance to the centre of its label (the first, if labels is NULL), if they are wanted.
+
+    The inertia, with weights times `scale`, is the sum of totals[i] * 2 ** (1200 * (i - 1) + 64).
+    """
     cdef int64_t task_rows = min(ceil_div(TASK_VALUES, rows.columns), 4096), i
     cdef int64_t tasks = ceil_div(rows.rows, task_rows)
     cdef Residuals job = Residuals(rows, weights, scale, centres, labels, distances, task_rows,
-                                   <double*>calloc(3 * tasks + 1, sizeof(double)))
-    if job.totals == NULL:
-        with gil:
-            raise MemoryError
+                                   <double*>checked(calloc(3 * tasks + 1, sizeof(double))))
     try:
         parallel_for(measure_some_rows, &job, tasks, (2 * rows.columns + picker_values(rows.columns)) * 8)
         memset(totals, 0, 3 * sizeof(double))

@@ -2,7 +2,9 @@
 
 from libc.stdint cimport int32_t, int64_t
 
-from statkern._kernels.input.loader cimport FLOAT32, FLOAT64, Matrix, block_of, load_block, packed_rows
+from statkern._kernels.input.loader cimport (
+    FLOAT32, FLOAT64, Matrix, block_of, load_block, load_series, packed_rows,
+)
 from statkern._kernels.simd.vector cimport LANES, load_widened, prefetch, store
 
 cdef struct Picker:
@@ -14,19 +16,20 @@ cdef struct Picker:
     double* buffer
     int64_t first, stop   # the rows that the buffer holds
     int64_t span          # how many to load at once
+    bint gathers          # they stay in their columns, and the buffer holds a point, and where those start
 
 
 cdef inline int64_t longest_span(int64_t columns) noexcept nogil:
-    return 64 if columns <= 1024 else 16 if columns <= 16384 else 1
+    return 256 if columns <= 256 else 64 if columns <= 1024 else 16 if columns <= 16384 else 1
 
 
 cdef inline int64_t picker_values(int64_t columns) noexcept nogil:
     """The size of a picker's buffer: a whole number of cache lines."""
-    return (longest_span(columns) * columns + 7) // 8 * 8
+    return ((longest_span(columns) + 2) * columns + 7) // 8 * 8
 
 
 cdef inline Picker picker_of(const Matrix* rows, double* buffer) noexcept nogil:
-    cdef Picker picker = Picker(rows, NULL, NULL, NULL, rows.columns, 0, 0, buffer, 0, 0, 1)
+    cdef Picker picker = Picker(rows, NULL, NULL, NULL, rows.columns, 0, 0, buffer, 0, 0, 1, False)
     picker.doubles = packed_rows(rows, FLOAT64, &picker.row_bytes)
     picker.singles = packed_rows(rows, FLOAT32, &picker.row_bytes)
     if rows.values.direct and not rows.by_columns:
@@ -40,8 +43,13 @@ cdef inline void expect(Picker* picker, int64_t chosen, int64_t among) noexcept 
     """Loads whole runs of rows where that costs less than a call of the loader for each chosen one."""
     cdef int64_t call_cost = 48 * picker.columns if picker.rows.parts else 96
     if picker.rows.by_columns:
-        call_cost += 2 * picker.columns
-    picker.span = longest_span(picker.columns) if chosen * call_cost >= among * picker.columns else 1
+        call_cost += 8 * picker.columns
+    picker.first = picker.stop = 0
+    picker.gathers = (picker.rows.by_columns and 8 * chosen < among and picker.columns <= 16384
+                      and 4 * chosen * call_cost >= among * picker.columns)
+    picker.span = longest_span(picker.columns)
+    if not picker.gathers:
+        picker.span = min(picker.span, 64) if chosen * call_cost >= among * picker.columns else 1
 
 
 cdef inline void fetch_early(const Picker* picker, int64_t row) noexcept nogil:
@@ -52,6 +60,21 @@ cdef inline void fetch_early(const Picker* picker, int64_t row) noexcept nogil:
             prefetch(first + offset)
             offset += 64
         prefetch(first + picker.ahead_bytes - 1)
+
+
+cdef inline void gather_row(Picker* picker, int64_t row) noexcept nogil:
+    cdef int64_t columns = picker.columns, j
+    cdef double* point = picker.buffer
+    cdef const double** series = <const double**>(point + columns)
+    if not picker.first <= row < picker.stop:
+        picker.first, picker.stop = row, min(row + picker.span, picker.rows.rows)
+        for j in range(columns):
+            series[j] = load_series(picker.rows, j, row, picker.stop - row,
+                                    point + 2 * columns + j * picker.span)
+    row -= picker.first
+    for j in range(columns):
+        prefetch(series[j] + row + 24)
+        point[j] = series[j][row]
 
 
 cdef inline const double* pick(Picker* picker, int64_t row) noexcept nogil:
@@ -67,6 +90,9 @@ cdef inline const double* pick(Picker* picker, int64_t row) noexcept nogil:
             j += LANES
         for j in range(columns & (LANES - 1)):
             buffer[columns - 1 - j] = values[columns - 1 - j]
+        return buffer
+    if picker.gathers:
+        gather_row(picker, row)
         return buffer
     if not picker.first <= row < picker.stop:
         picker.first, picker.stop = row, min(row + picker.span, picker.rows.rows)

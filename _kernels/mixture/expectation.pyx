@@ -36,6 +36,11 @@ include "factor.pxi"
 cdef enum:
     MOST_ROW_WORK = 1 << 22  # that is done for one row without releasing the GIL
 
+FORMS = {"spherical": <int>SPHERICAL, "diag": <int>DIAGONAL, "full": <int>FULL, "tied": <int>SHARED,
+         "whitened": <int>WHITENED}
+ANSWERS = {"labels": <int>LABELS, "responsibilities": <int>RESPONSIBILITIES, "scores": <int>SCORES}
+ORDERS = {"means": <int>MEANS, "squares": <int>SQUARES, "products": <int>PRODUCTS, "pooled": <int>POOLED}
+
 
 cdef class Scorer:
     """The log densities of a mixture's components. All arrays are C-contiguous float64, and are kept."""

@@ -169,3 +169,16 @@ def test_float32_rows_of_any_scale(kind, largest, columns):
     X[70, :2] = 3e38, -3e38
     np.testing.assert_array_equal(nearest_labels(X[::-1], centres)[::-1], nearest_by_numpy(X, centres))
     np.testing.assert_array_equal(nearest_labels(X, centres), nearest_by_numpy(X, centres))
+
+
+@pytest.mark.parametrize("dtype", ["d", "f"])
+@pytest.mark.parametrize(("rows", "columns", "clusters"), [(3000, 5, 4), (3000, 60, 20), (700, 300, 9)])
+def test_rows_picked_from_columns_give_the_same_fit(dtype, rows, columns, clusters):
+    import polars
+
+    X = hard_rows("blobs", rows, columns).astype(dtype)
+    expected = stk.KMeans(clusters, random_state=0).fit(X).cluster_centers_
+    for held in (np.asfortranarray(X), polars.DataFrame(X, orient="row")):
+        np.testing.assert_array_equal(
+            stk.KMeans(clusters, random_state=0).fit(held).cluster_centers_, expected
+        )

@@ -82,3 +82,21 @@ def test_bad_input():
         stk.kmeans_plusplus([[0], [1]], 2, n_local_trials=0)
     with pytest.raises(ValueError, match="sample_weight must be finite and not negative"):
         stk.kmeans_plusplus([[0], [1]], 2, sample_weight=[1, -1])
+
+
+@pytest.mark.any_tier
+def test_no_random_state_follows_numpys_global_seed():
+    from sklearn.cluster import kmeans_plusplus
+
+    X, state = hard_rows("blobs", 200, 3), np.random.get_state()  # noqa: NPY002
+    mixture = stk.GaussianMixture(2, random_state=0).fit(X).set_params(random_state=None)
+
+    def twice(draw):
+        np.random.set_state(state)  # noqa: NPY002
+        return [draw().tolist() for _ in range(2)]
+
+    assert twice(lambda: stk.kmeans_plusplus(X, 5)[1]) == twice(lambda: kmeans_plusplus(X, 5)[1])
+    for draw in (lambda: stk.KMeans(20).fit(X).labels_, lambda: mixture.sample(3)[0]):
+        first, second = twice(draw)
+        assert first != second
+        assert twice(draw) == [first, second]

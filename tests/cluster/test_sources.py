@@ -70,3 +70,12 @@ def test_images_need_no_float64_copy():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 4.5 * X.size
+
+
+@pytest.mark.any_tier
+@pytest.mark.parametrize("package", ["pandas", "polars"])
+def test_a_series_is_told_how_to_become_a_frame(package):
+    series = __import__(package).Series([1.0, 2.0, 3.0])
+    with pytest.raises(ValueError, match=r"to_frame\(\) if it is one column, or to_frame\(\).transpose"):
+        stk.KMeans(1).fit(series)
+    assert stk.KMeans(1).fit(series.to_frame().transpose()).n_features_in_ == 3

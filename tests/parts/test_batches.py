@@ -184,3 +184,9 @@ def test_one_iterator_cannot_pass_for_batches():
         stk.Batches(spent)
     with pytest.raises(ValueError, match="X gave 10 rows on one pass and 0 on the next"):
         stk.KMeans(1).fit(stk.Batches(lambda: spent))
+
+
+def test_a_dict_of_columns_beside_batches_is_sliced():
+    X, y = np.arange(20.0).reshape(10, 2), {"k": list("aabbaabbab")}
+    model = stk.GaussianNB().fit(stk.Batches(lambda: [X[:3], X[3:]]), y)
+    np.testing.assert_allclose(model.theta_, stk.GaussianNB().fit(X, y).theta_)

@@ -9,7 +9,7 @@ import numpy as np
 
 from statkern._kernels.cluster.direct import all_distances, distances_one, label_one
 from statkern.cluster import seeding
-from statkern.cluster.lloyd import Lloyd, Run, rounded
+from statkern.cluster.lloyd import MAX_ITER, TOL, Lloyd, Run, rounded
 from statkern.cluster.passes import measure_inertia, nearest_labels, take_census, weight_scale
 from statkern.errors import ConvergenceWarning, warn
 from statkern.estimator.roles import Clusterer, Transformer
@@ -72,6 +72,7 @@ class KMeans(Clusterer, Transformer):
     verbose : int
         Whether to print each iteration's inertia.
     random_state : int, Generator or RandomState, optional
+        By default the draws come from NumPy's global generator, and so follow `numpy.random.seed`.
     copy_x : bool
         Has no effect: X is never changed.
     algorithm : "lloyd" or "elkan"
@@ -100,8 +101,8 @@ class KMeans(Clusterer, Transformer):
         *,
         init: Literal["k-means++", "random"] | Callable[..., object] | object = "k-means++",
         n_init: Literal["auto"] | int = "auto",
-        max_iter: int = 300,
-        tol: float = 1e-4,
+        max_iter: int = MAX_ITER,
+        tol: float = TOL,
         verbose: int = 0,
         random_state: object = None,
         copy_x: bool = True,
@@ -120,7 +121,17 @@ class KMeans(Clusterer, Transformer):
     def fit(
         self, X: object, y: object = None, sample_weight: object = None, *, progress: ProgressOption = False
     ) -> Self:
-        """Find the centres. `y` is ignored, and a row of weight w counts w times."""
+        """Find the centres, and return the model.
+
+        Parameters
+        ----------
+        X : array or table of shape (rows, columns), Batches, or Dask collection
+        y : ignored
+        sample_weight : array of shape (rows,), optional
+            A row of weight w counts w times.
+        progress : bool or callable
+            True shows a bar. A callable gets a `Progress` at each pass and after each part.
+        """
         with Reporter(type(self).__name__, progress) as reporter:
             source = as_source(X, None, sample_weight, reporter=reporter)
             best = self._best_run(source)
@@ -199,7 +210,7 @@ class KMeans(Clusterer, Transformer):
             else:
                 choose = seeding.random_seeds if init == "random" else seeding.greedy_seeds
                 seeds = sample.points(choose(sample, clusters, random))
-                yield seeds if rehearsal is None else rehearsal.run(seeds, max_iter=200, tol=1e-4).centres
+                yield seeds if rehearsal is None else rehearsal.run(seeds, max_iter=200).centres
 
     def _centres(self) -> Floats:
         """The centres as they are now: users may edit or replace them."""

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from statkern._kernels.cluster.centroids import write_means
+from statkern._kernels.cluster.centroids import SUMS_OVERFLOWED, SUMS_WORN, write_means
 from statkern.cluster import passes
 from statkern.cluster.passes import Request, Window
 from statkern.estimator.sources import Source
@@ -16,7 +16,8 @@ from statkern.input import Array, Floats
 if TYPE_CHECKING:
     from fractions import Fraction
 
-_EXACT, _WORN, _OVERFLOWED = range(3)
+# The default limits of a run.
+MAX_ITER, TOL = 300, 1e-4
 
 
 class Means(NamedTuple):
@@ -69,7 +70,7 @@ class Lloyd:
         inertia = self.source.reduce(partial(passes.measure_inertia, whole.means, self.scale), add)
         return Spread(whole.means, Fraction(whole.weights[0]) / Fraction(self.scale), inertia)
 
-    def run(self, centres: Floats, max_iter: int, tol: float, verbose: bool = False) -> Run:
+    def run(self, centres: Floats, max_iter: int = MAX_ITER, tol: float = TOL, verbose: bool = False) -> Run:
         """Iterate until the centres' squared shifts add up to `tol` times the mean variance of a column."""
         from fractions import Fraction
 
@@ -101,11 +102,11 @@ class Lloyd:
         means, weights = np.empty(request.centres.shape), np.empty(len(request.centres))
         step = self.source.reduce(partial(passes.take_step, request), passes.merge_steps)
         trust, occupied, moved = write_means(step.tally, request.centres, means, weights)
-        if trust == _OVERFLOWED:
+        if trust == SUMS_OVERFLOWED:
             self.scale *= 2.0**-70
             return self._means(request._replace(scale=self.scale, restart=False, recount=True))
         # Rows far larger than those that stay can leave a trace in a sum that they have left.
-        if trust == _WORN and step.carried_over:
+        if trust == SUMS_WORN and step.carried_over:
             return self._means(request._replace(recount=True))
         return Means(request.centres, means, weights, occupied, moved, step.inertia)
 

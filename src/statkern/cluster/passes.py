@@ -60,7 +60,8 @@ def windows(part: Part, centres: Floats) -> Iterator[Window]:
     step = max(_WINDOW_VALUES // max(centres.shape[1], 16), 4096)
     for first in range(0, len(part.rows), step):
         span = slice(first, first + step)
-        rows, labels = part.rows[span], None if known is None else known[span]
+        rows = part.rows[span] if len(part.rows) > step else part.rows
+        labels = None if known is None else known[span]
         if labels is None and len(centres) > 1:
             labels = nearest_labels(rows, centres, part.rows)
         yield Window(rows, None if part.weights is None else float_weights(part.weights[span]), labels)

@@ -24,6 +24,8 @@ _SAMPLE_VALUES = 1 << 21
 
 def as_random_state(value: object) -> "np.random.RandomState":
     """The generator that scikit-learn makes of a seed, so that the same seed gives the same start."""
+    if value is None:
+        return np.random.RandomState(np.random.get_bit_generator())  # type: ignore[attr-defined]
     if isinstance(value, np.random.RandomState):
         return value
     if isinstance(value, Integral) and 0 <= int(value) < 2**32:

@@ -125,7 +125,7 @@ class PCA(Transformer):
             self._add(as_source(X, None, sample_weight, read=_unchecked_matrix, once=True))
         return self
 
-    def _add(self, source: Source) -> Self:
+    def _add(self, source: Source) -> None:
         self._check_parameters(source.columns)
         earlier, names = None, source.names
         if self.__sklearn_is_fitted__():
@@ -138,7 +138,7 @@ class PCA(Transformer):
                 )
         spread = source.reduce(summarise, merge)
         spread = copy.deepcopy(spread) if earlier is None else merge(earlier, spread)
-        return self._commit(
+        self._commit(
             source.columns, names, _spread=spread, **self._solve(spread, sizes(spread), source.columns, None)
         )
 

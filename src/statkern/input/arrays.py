@@ -159,9 +159,13 @@ def as_matrix(value: object, name: str) -> Array:
     """`value` as an array with a row for each observation and at least one column."""
     array = as_array(value, name)
     if array.ndim != 2:
+        is_series = hasattr(value, "to_frame")
+        column, row = (
+            ("to_frame()", "to_frame().transpose()") if is_series else ("reshape(-1, 1)", "reshape(1, -1)")
+        )
         raise ValueError(
             f"{name} must be 2-D, with a row for each observation, but has shape {array.shape}. "
-            "Reshape your data with reshape(-1, 1) if it is one column, or reshape(1, -1) if it is one row"
+            f"Reshape your data with {column} if it is one column, or {row} if it is one row"
         )
     if array.shape[1] == 0:
         raise ValueError(f"{name} has 0 feature(s) (shape={array.shape}) while a minimum of 1 is required.")

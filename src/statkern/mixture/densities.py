@@ -6,15 +6,13 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from statkern._kernels.mixture.expectation import Scorer
+from statkern._kernels.mixture.expectation import ANSWERS, FORMS, Scorer
 from statkern.input import Floats
 
 Kind: TypeAlias = Literal["full", "tied", "diag", "spherical"]
 KINDS = ("full", "tied", "diag", "spherical")
 
-# The kernel's forms of a density, and its answers.
-SPHERICAL, DIAGONAL, FULL, SHARED, WHITENED = range(5)
-LABELS, RESPONSIBILITIES, SCORES = range(3)
+LABELS, RESPONSIBILITIES, SCORES = ANSWERS["labels"], ANSWERS["responsibilities"], ANSWERS["scores"]
 
 # A sharpness at which the likeliest component takes all of a row.
 HARD = sys.float_info.max
@@ -34,7 +32,7 @@ class Density(NamedTuple):
 def isotropic(centres: Floats, beta: float) -> Density:
     """Responsibilities proportional to exp(-beta |x - centre|^2 / 2)."""
     count = len(centres)
-    return Density(SPHERICAL, centres, np.ones(count), np.zeros(count), centres[0], min(beta, HARD))
+    return Density(FORMS["spherical"], centres, np.ones(count), np.zeros(count), centres[0], min(beta, HARD))
 
 
 def gaussians(kind: Kind, weights: Floats, means: Floats, factors: Floats) -> Density:
@@ -48,9 +46,8 @@ def gaussians(kind: Kind, weights: Floats, means: Floats, factors: Floats) -> De
         if kind == "tied":
             whitened = np.einsum("kj,jm->km", means - origin, factors)
             if abs(whitened).max() <= _MOST_WHITENED_OFFSET:
-                return Density(WHITENED, whitened, factors, constants, origin)
-    form = {"full": FULL, "tied": SHARED, "diag": DIAGONAL, "spherical": SPHERICAL}[kind]
-    return Density(form, means, factors, constants, origin)
+                return Density(FORMS["whitened"], whitened, factors, constants, origin)
+    return Density(FORMS[kind], means, factors, constants, origin)
 
 
 def scorer_of(density: Density) -> Scorer:

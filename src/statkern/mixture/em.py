@@ -7,6 +7,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
+from statkern._kernels.mixture.expectation import ORDERS
 from statkern.cluster.lloyd import Lloyd
 from statkern.estimator.sources import Part, Source
 from statkern.input import Floats, view_of
@@ -16,7 +17,7 @@ from statkern.moments import Moments
 Parameters = TypeVar("Parameters")
 
 # Which moments a pass takes. POOLED is one matrix of products for all components.
-MEANS, SQUARES, PRODUCTS, POOLED = range(4)
+MEANS, SQUARES, PRODUCTS, POOLED = (ORDERS[name] for name in ("means", "squares", "products", "pooled"))
 
 # Variances, floors and precisions must all fit in float64.
 _LEAST_DEVIATION, _MOST_DEVIATION = 1e-140, 1e140
@@ -46,7 +47,8 @@ def take_sums(request: Request, part: Part) -> Floats:
     """The sum of log densities, then the masses, first and second moments. Tallies merge by adding."""
     density, order, centres, cutoffs, scale, seed = request
     count, columns = centres.shape
-    tally = np.zeros(1 + count + centres.size + columns * (0, count, centres.size, columns)[order])
+    seconds = {MEANS: 0, SQUARES: count, PRODUCTS: centres.size, POOLED: columns}[order] * columns
+    tally = np.zeros(1 + count + centres.size + seconds)
     scorer = scorer_of(density)
     if seed is None:
         weights = None if part.weights is None else view_of(part.weights)

@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from statkern._kernels.mixture.expectation import same_values
-from statkern.cluster.seeding import check_clusters
+from statkern.cluster.seeding import as_random_state, check_clusters
 from statkern.estimator.scoring import log_densities
 from statkern.estimator.sources import Source, as_source
 from statkern.input import Array, Floats, as_rng, check_choice, check_integer, check_real
@@ -17,12 +17,12 @@ from statkern.mixture import covariances
 from statkern.mixture.covariances import as_shaped, shape_for
 from statkern.mixture.densities import KINDS, LABELS, SCORES, Kind, gaussians, scorer_of
 from statkern.mixture.em import Passes, iterate
-from statkern.mixture.model import Compiled, Mixture
+from statkern.mixture.model import Compiled, ComponentModel
 from statkern.mixture.training import STARTS, Gaussians, Training
 from statkern.parts.progress import ProgressOption, Reporter
 
 
-class GaussianMixture(Mixture):
+class GaussianMixture(ComponentModel):
     """A mixture of Gaussians, fitted by EM in float64 at any offset and scale.
 
     The result does not depend on the number of threads, and a component that collapses does not stop the fit.
@@ -168,7 +168,8 @@ class GaussianMixture(Mixture):
     def sample(self, n_samples: int = 1) -> tuple[Floats, Array]:
         """Random rows from the mixture, and the component of each. They come in the components' order."""
         _, (means, weights, factors), kind = self._current()
-        rng = as_rng(self.random_state, "random_state")
+        seed = as_random_state(None) if self.random_state is None else self.random_state
+        rng = as_rng(seed, "random_state")
         counts = rng.multinomial(
             check_integer(n_samples, "n_samples", 1, sys.maxsize), weights / weights.sum()
         )

@@ -17,7 +17,7 @@ class Compiled(NamedTuple):
     setting: object  # whatever else it was made from
 
 
-class Mixture(Estimator):
+class ComponentModel(Estimator):
     """A model that shares each row among its components. Its answers follow edits of fitted attributes."""
 
     def predict_proba(self, X: object) -> Floats:

@@ -19,7 +19,7 @@ from statkern.input import Floats, check_integer, check_real
 from statkern.mixture.covariances import FLOOR_FRACTION, typical_variances
 from statkern.mixture.densities import HARD, isotropic, scorer_of
 from statkern.mixture.em import EPSILON, MEANS, SQUARES, Passes, iterate
-from statkern.mixture.model import Compiled, Mixture
+from statkern.mixture.model import Compiled, ComponentModel
 from statkern.mixture.training import settle
 from statkern.parts.progress import ProgressOption, Reporter
 
@@ -57,7 +57,7 @@ def _update(passes: Passes, beta: float, current: Clusters) -> tuple[Clusters, f
     return Clusters(found.means, found.shares), found.score
 
 
-class SoftKMeans(Mixture, KMeans):
+class SoftKMeans(ComponentModel, KMeans):
     """Soft k-means, as in chapter 20 of MacKay's Information Theory, Inference, and Learning Algorithms.
 
     A centre's responsibility for a row is proportional to exp(-beta d), where d is half their squared

@@ -25,7 +25,7 @@ class Gaussians(NamedTuple):
 
 def settle(passes: Passes, centres: Floats) -> Floats:
     """Where k-means ends from these centres, with its default limits."""
-    return passes.lloyd.run(centres, 300, 1e-4).centres
+    return passes.lloyd.run(centres).centres
 
 
 class Training:

@@ -16,6 +16,8 @@ def row_count(value: Any) -> int:
 
 
 def row_slice(value: Any, first: int, stop: int) -> Any:
+    if isinstance(value, dict):
+        return {name: row_slice(column, first, stop) for name, column in value.items()}
     return getattr(value, "iloc", value)[first:stop]
 
 

@@ -1,5 +1,8 @@
 from statkern.input import Array, Floats, View
 
+SUMS_WORN: int
+SUMS_OVERFLOWED: int
+
 def empty_tally(clusters: int, columns: int) -> Floats: ...
 def move(
     tally: Floats, rows: View, weights: Floats | None, scale: float, before: Array | None, after: Array | None

@@ -2,6 +2,10 @@ from typing import Any, Self, final
 
 from statkern.input import Array, Floats, View
 
+FORMS: dict[str, int]
+ANSWERS: dict[str, int]
+ORDERS: dict[str, int]
+
 @final
 class Scorer:
     def __new__(
