@@ -29,6 +29,8 @@ cdef extern from "numpy/arrayobject.h":
 
 cdef cnp.dtype FLOAT64_DTYPE = cnp.PyArray_DescrFromType(cnp.NPY_DOUBLE)
 
+SHANNON, CROSS, KL, JS = ENTROPY, CROSS_ENTROPY, KULLBACK_LEIBLER, JENSEN_SHANNON
+
 cdef enum:
     SERIES_VALUES = 1024
     TILE_VALUES = 4096

@@ -106,6 +106,10 @@ cdef class View:
     def columns(self):
         return self.matrix.columns
 
+    @property
+    def wide_integers(self):
+        return self.matrix.wide_integers
+
 
 cdef void* address(object array) noexcept:
     return NULL if array is None else cnp.PyArray_DATA(<cnp.ndarray>array)

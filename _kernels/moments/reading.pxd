@@ -22,14 +22,20 @@ cdef inline double mean_of(const Summary* s) noexcept nogil:
     return (mean + fma(s.pivot - mean, s.weight, s.m1) / s.weight) * s.scale
 
 
+cdef inline double least_divisor(double ddof) noexcept nogil:
+    """Weights that were scaled to sum to ddof, even in float32, miss it by less than this."""
+    return min(max(ddof, 0.0), 1.0) * 2.0 ** -20
+
+
 cdef inline double divisor_of(const Summary* s, Reading reading) noexcept nogil:
     """W - ddof, or for reliability weights W - ddof sum(w^2) / W, in units of weight. NaN unless positive."""
-    cdef double divisor
+    cdef double divisor, least
     if reading.reliability:
         divisor = (1 - reading.ddof) * s.weight + reading.ddof * (2 * s.pairs / s.weight)
+        least = least_divisor(reading.ddof - 1) * s.squares / s.weight
     else:
-        divisor = s.weight - reading.ddof / s.weight_unit
-    return divisor if divisor > 0 else NAN
+        divisor, least = s.weight - reading.ddof / s.weight_unit, least_divisor(reading.ddof) / s.weight_unit
+    return divisor if divisor > least else NAN
 
 
 cdef inline double shape_of(const Summary* s, Reading reading) noexcept nogil:
@@ -38,11 +44,14 @@ cdef inline double shape_of(const Summary* s, Reading reading) noexcept nogil:
     r = s.squares / (s.weight * s.weight) if reading.reliability else 1 / s.weight / s.weight_unit  # 1 / n
     if reading.statistic == SKEW:
         g = s.m3 / s.m2 / sqrt(variance)
-        return g if reading.ddof == 0 else g * sqrt(1 - r) / (1 - 2 * r) if 2 * r < 1 else NAN
+        if reading.ddof == 0:
+            return g
+        return g * sqrt(1 - r) / (1 - 2 * r) if (2 + least_divisor(2)) * r < 1 else NAN
     g = s.m4 / s.m2 / variance - 3
     if reading.ddof == 0:
         return g
-    return ((1 + r) * g + 6 * r) * (1 - r) / ((1 - 2 * r) * (1 - 3 * r)) if 3 * r < 1 else NAN
+    g = ((1 + r) * g + 6 * r) * (1 - r) / ((1 - 2 * r) * (1 - 3 * r))
+    return g if (3 + least_divisor(3)) * r < 1 else NAN
 
 
 cdef inline double read(const Summary* s, Reading reading) noexcept nogil:

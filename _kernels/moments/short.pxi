@@ -24,7 +24,7 @@ cdef inline void add_cells(Lanes* a, const f64v* cells, const double* weights, i
 cdef inline f64v read_strip(const f64v* cells, const double* weights, double unit, int64_t rows, bint omit,
                             Reading reading, double largest, Form form, unsigned* unsure) noexcept nogil:
     """As `read`. Sets the bits of the lanes that need a better frame, or are not finite."""
-    cdef f64v zero = splat(0), count, pivot, large, mean, divisor, variance, size
+    cdef f64v zero = splat(0), count, pivot, large, mean, divisor, least, variance, size
     cdef mask nan_counts = first_lanes(0 if omit else LANES)
     cdef Lanes a, b
     add_cells(&a, cells, weights, rows, nan_counts, zero, form)
@@ -39,12 +39,11 @@ cdef inline f64v read_strip(const f64v* cells, const double* weights, double uni
     if reading.statistic == MEAN:
         mean = pivot + b.s1 / count
         return mean + mul_add(pivot - mean, count, b.s1) / count
-    divisor = count - reading.ddof
-    if form == WEIGHTED:
-        divisor = count - reading.ddof / unit
-        if reading.reliability:
-            divisor = (1 - reading.ddof) * count + reading.ddof * (2 * a.pairs / count)
-    variance = maximum(zero, b.s2 - b.s1 / count * b.s1) / select(less(zero, divisor), divisor, splat(NAN))
+    divisor, least = count - reading.ddof / unit, splat(least_divisor(reading.ddof) / unit)
+    if form == WEIGHTED and reading.reliability:
+        divisor = (1 - reading.ddof) * count + reading.ddof * (2 * a.pairs / count)
+        least = least_divisor(reading.ddof - 1) * a.squares / count
+    variance = maximum(zero, b.s2 - b.s1 / count * b.s1) / select(less(least, divisor), divisor, splat(NAN))
     return variance if reading.statistic == VARIANCE else square_root(variance)
 
 

@@ -10,7 +10,7 @@ from statkern._kernels.moments.fetching cimport interleave, stored_cell
 from statkern._kernels.moments.frame cimport (
     Frame, Sums, centre_products, centre_sums, follow, move_origin, refit, reset,
 )
-from statkern._kernels.moments.reading cimport DEVIATION, KURTOSIS, MEAN, SKEW, VARIANCE, read
+from statkern._kernels.moments.reading cimport DEVIATION, KURTOSIS, MEAN, SKEW, VARIANCE, least_divisor, read
 from statkern._kernels.moments.summary cimport clear, merge, merge_pair, weight_unit_for
 from statkern._kernels.runtime.memory cimport allocate_aligned, checked
 from statkern._kernels.runtime.pool cimport cancelled, ceil_div, parallel_for, round_up

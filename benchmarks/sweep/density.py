@@ -67,22 +67,22 @@ def merge(data):
 def fit(data):
     x, weights = data.column(), data.weights()
     peers = {"SciPy": lambda: scipy.stats.gaussian_kde(np.asarray(x), weights=weights)}
-    return partial(stk.KDE().fit, x, weights), peers
+    return partial(stk.KDE().fit, x, weights=weights), peers
 
 
 @case("KDE.grid", takes="weights")
 def grid(data):
     x, weights = data.column(), data.weights()
-    points = stk.KDE(4).fit(x, weights).grid(1024).points
+    points = stk.KDE(4).fit(x, weights=weights).grid(1024).points
     peers = {"KDEpy": lambda: FFTKDE(bw=4).fit(np.asarray(x), weights).evaluate(points)}
-    return lambda: stk.KDE(4).fit(x, weights).grid(1024), peers
+    return lambda: stk.KDE(4).fit(x, weights=weights).grid(1024), peers
 
 
 @case("KDE.pdf, at 8 points", takes="weights", covers="KDE.logpdf", largest=1e6)
 def pdf(data):
     x, weights, points = data.column(), data.weights(), np.linspace(90, 160, 8)
     theirs = scipy.stats.gaussian_kde(np.asarray(x), weights=weights)
-    return partial(stk.KDE().fit(x, weights).pdf, points), {"SciPy": partial(theirs, points)}
+    return partial(stk.KDE().fit(x, weights=weights).pdf, points), {"SciPy": partial(theirs, points)}
 
 
 exempt("KDE.sample Histogram.copy")

@@ -49,6 +49,16 @@ class Accumulator:
         # Unlike the default, this also serves compiled classes, at every pickle protocol.
         return copyreg.__newobj__, (type(self),), self.__getstate__()  # type: ignore[attr-defined]
 
+    def _refuse_data(self, option: object) -> None:
+        """For a constructor's first argument, where a newcomer may put the data."""
+        if (
+            hasattr(option, "__len__")
+            and not isinstance(option, str | bytes)
+            and getattr(option, "ndim", None) != 0
+        ):
+            kind = type(self).__name__
+            raise TypeError(f"{kind} takes options, and its update takes the data: {kind}().update(...)")
+
     def _empty(self) -> Self:
         """A new accumulator with the same options."""
         raise NotImplementedError

@@ -10,6 +10,7 @@ import scipy.stats
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.pipeline import make_pipeline
 
 import statkern as stk
 from statkern._kernels.density.binning import spread
@@ -52,7 +53,7 @@ def test_matches_oracle_around_boundaries(rows, columns):
     points = correlated(3, columns, 1) * [[1], [3], [1000]]
     assert_matches_oracle(stk.KDE(0.7).fit(x), points, x, np.ones(rows))
     if rows > 7:
-        assert_matches_oracle(stk.KDE().fit(x + 1e9, weights), points + 1e9, x + 1e9, weights)
+        assert_matches_oracle(stk.KDE().fit(x + 1e9, weights=weights), points + 1e9, x + 1e9, weights)
 
 
 @given(st.lists(st.floats(0, 1), min_size=2, max_size=6), st.floats(0.001, 3), st.sampled_from([0, 1, 2]))
@@ -81,7 +82,7 @@ def test_no_loss_at_a_bound():
 @pytest.mark.parametrize("weights", [None, np.linspace(0, 0.01, 300)], ids=["plain", "weighted"])
 def test_named_rules_are_scipys(rule, columns, weights):
     x, points = correlated(300, columns), correlated(131, columns, 1)
-    ours = stk.KDE(rule).fit(x, weights, weight_kind="reliability")
+    ours = stk.KDE(rule).fit(x, weights=weights, weight_kind="reliability")
     theirs = scipy.stats.gaussian_kde(x.T, rule, weights)
     assert_allclose(ours.covariance_, theirs.covariance, rtol=1e-13)
     assert_allclose(ours.pdf(points), theirs(points.T), rtol=1e-12)
@@ -96,9 +97,9 @@ def test_rules_follow_scale_and_weights(rule):
         assert_allclose(scaled.bandwidth_, plain.bandwidth_ * scale, rtol=1e-10)
         assert_allclose(scaled.pdf(scale) * scale, plain.pdf(1), rtol=1e-10)
         assert_allclose(scaled.grid().density * scale, plain.grid().density, atol=1e-9)
-    padded = stk.KDE(rule).fit(np.r_[x, 1e6, -50], np.r_[np.ones(500), 0, 0])
+    padded = stk.KDE(rule).fit(np.r_[x, 1e6, -50], weights=np.r_[np.ones(500), 0, 0])
     assert_allclose(padded.bandwidth_, plain.bandwidth_, rtol=1e-10)
-    weighted, repeated = stk.KDE(rule).fit(x, counts), stk.KDE(rule).fit(np.repeat(x, counts))
+    weighted, repeated = stk.KDE(rule).fit(x, weights=counts), stk.KDE(rule).fit(np.repeat(x, counts))
     assert_allclose(weighted.pdf(x), repeated.pdf(x), rtol=1e-9)
 
 
@@ -136,7 +137,7 @@ def test_linear_binning_matches_oracle(shape, rows):
 def test_grid_keeps_its_stated_error(bandwidth, bounds, tolerance):
     # Spikes are the worst case, and those on the bounds meet their own reflections.
     x = np.repeat([0, 0.3137, 1], [500, 2000, 500])
-    kde = stk.KDE(bandwidth, bounds).fit(x, np.linspace(1, 2, len(x)))
+    kde = stk.KDE(bandwidth, bounds).fit(x, weights=np.linspace(1, 2, len(x)))
     points, density = kde.grid(301, tolerance=tolerance)
     peak = stk.KDE(bandwidth, bounds).fit([0.3137]).pdf(0.3137)
     error = np.abs(density - kde.pdf(points)).max()
@@ -169,12 +170,14 @@ def test_grid_is_exact_where_binning_cannot_be_fine_enough(x):
 def test_grid_ignores_the_scale_of_the_weights(scale):
     rng = np.random.default_rng(0)
     x, weights = rng.standard_normal(5000), rng.integers(1, 9, 5000)
-    expected = stk.KDE(0.2).fit(x, weights).grid().density
-    np.testing.assert_allclose(stk.KDE(0.2).fit(x, weights * scale).grid().density, expected, atol=1e-12)
+    expected = stk.KDE(0.2).fit(x, weights=weights).grid().density
+    np.testing.assert_allclose(
+        stk.KDE(0.2).fit(x, weights=weights * scale).grid().density, expected, atol=1e-12
+    )
 
 
 def test_extreme_weights_and_distances():
-    kde = stk.KDE(1).fit([0, 100], [1e300, 1e-300])
+    kde = stk.KDE(1).fit([0, 100], weights=[1e300, 1e-300])
     peak = -np.log(2 * np.pi) / 2
     assert_allclose(kde.logpdf([0, 100]), [peak, peak - 600 * np.log(10)], rtol=1e-14)
     assert kde.logpdf(1e300) == -np.inf
@@ -186,7 +189,7 @@ def test_same_bits_on_any_thread_count(columns):
     x = correlated(200_001, columns)
 
     def compute():
-        kde = stk.KDE(0.5).fit(x, np.abs(x[:, 0]))
+        kde = stk.KDE(0.5).fit(x, weights=np.abs(x[:, 0]))
         return kde.logpdf(x[:130]), kde.grid().density
 
     assert_same_bits_on_any_thread_count(compute)
@@ -217,7 +220,7 @@ def test_shapes():
 @pytest.mark.any_tier
 @pytest.mark.parametrize("bounds", [None, (0, 1), (0, None), (None, 1)])
 def test_samples_follow_the_density(bounds):
-    kde = stk.KDE(0.5, bounds).fit([0, 0.2, 1], [1, 5, 2])
+    kde = stk.KDE(0.5, bounds).fit([0, 0.2, 1], weights=[1, 5, 2])
     points, density = kde.grid(4000)
     cumulative = np.r_[0, np.cumsum((density[1:] + density[:-1]) / 2 * np.diff(points))]
     draws = kde.sample(50_000, rng=0)
@@ -237,7 +240,7 @@ def test_samples_have_the_covariance_of_data_plus_kernel():
 @pytest.mark.parametrize(("shape", "bounds"), [((60,), (-9, None)), ((30, 2), None)])
 def test_owns_its_data_and_copies_exactly(duplicate, shape, bounds):
     x, weights = correlated(60, 1).astype(np.float32).reshape(shape), np.arange(1.0, shape[0] + 1)
-    kde, points = duplicate(stk.KDE(bounds=bounds)).fit(x, weights), x.copy()
+    kde, points = duplicate(stk.KDE(bounds=bounds)).fit(x, weights=weights), x.copy()
     before = kde.pdf(points)
     x[0], weights[0] = np.nan, 99
     with pytest.raises(ValueError, match="x must be finite"):
@@ -256,9 +259,9 @@ def test_owns_its_data_and_copies_exactly(duplicate, shape, bounds):
         (lambda: stk.KDE().pdf(0), "not fitted"),
         (lambda: stk.KDE().fit([]), "not empty"),
         (lambda: stk.KDE().fit([1]), "more than one row"),
-        (lambda: stk.KDE().fit([1, 2], [0.5, 0.5 + 1e-9]), "weight_kind='reliability'"),
-        (lambda: stk.KDE().fit([1, 2], [0, 0]), "weights must have a value above 0"),
-        (lambda: stk.KDE().fit([1, 2], [1, -1]), "weights must be finite and not negative"),
+        (lambda: stk.KDE().fit([1, 2], weights=[0.5, 0.5 + 1e-9]), "weight_kind='reliability'"),
+        (lambda: stk.KDE().fit([1, 2], weights=[0, 0]), "weights must have a value above 0"),
+        (lambda: stk.KDE().fit([1, 2], weights=[1, -1]), "weights must be finite and not negative"),
         (lambda: stk.KDE().fit([[1, 5], [2, 5]]), "constant in column 1"),
         (lambda: stk.KDE().fit([[1, 2], [2, 4], [4, 8]]), "linear function"),
         (lambda: stk.KDE().fit([[1, 2], [np.inf, 4]]), "row 1, column 0"),
@@ -281,3 +284,35 @@ def test_owns_its_data_and_copies_exactly(duplicate, shape, bounds):
 def test_bad_arguments(call, message):
     with pytest.raises((TypeError, ValueError), match=message):
         call()
+
+
+@pytest.mark.any_tier
+def test_a_row_is_matched_by_its_names():
+    frame = pd.DataFrame(correlated(50, 2) + np.array([0, 5]), columns=["a", "b"])
+    kde, row = stk.KDE().fit(frame), frame.iloc[0]
+    assert kde.pdf(row[["b", "a"]]) == kde.pdf(row) == kde.pdf(row.to_numpy())
+    with pytest.raises(ValueError, match="x lacks column 'a'"):
+        kde.pdf(row.rename({"a": "c"}))
+
+
+@pytest.mark.any_tier
+def test_a_pipelines_target_is_not_taken_for_weights():
+    x = np.arange(10.0)[:, None]
+    assert make_pipeline(stk.KDE(1.0)).fit(x)[0].pdf(1) == stk.KDE(1.0).fit(x).pdf(1)
+    with pytest.raises(TypeError, match="pass them as weights="):
+        make_pipeline(stk.KDE(1.0)).fit(x, x[:, 0] >= 5)
+
+
+@pytest.mark.any_tier
+def test_integers_are_refused_where_their_rounding_would_show():
+    steps = np.array([1, 2, 4, 9])
+    for bandwidth in ("scott", 3.0):
+        for x in (2**60 + steps, 2**60 + 1000 * steps, pd.DataFrame({"a": steps / 2, "b": 2**60 + steps})):
+            with pytest.raises(ValueError, match="subtract an offset"):
+                stk.KDE(bandwidth).fit(x)
+    with pytest.raises(ValueError, match="subtract an offset"):
+        stk.KDE(3.0).fit([2.0**60]).pdf(2**60 + steps)
+    times = 10**12 * steps + 1
+    assert_allclose(
+        stk.KDE().fit(2**60 + times).pdf(2**60 + times), stk.KDE().fit(times).pdf(times), rtol=1e-9
+    )

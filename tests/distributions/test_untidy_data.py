@@ -21,7 +21,7 @@ FITS = {
     "Multinomial": (lambda x, w: stk.Multinomial.fit(x, weights=w).mean(), [[1, 2], [0, 3]]),
     "Multinomial of n": (lambda x, w: stk.Multinomial.fit(x, n=3, weights=w).p, [[1, 2], [0, 3]]),
     "Dirichlet": (lambda x, w: stk.Dirichlet.fit(x, weights=w).alpha, [[0.2, 0.8], [0.5, 0.5]]),
-    "KDE": (lambda x, w: stk.KDE().fit(x, w).pdf(0.5), RATES),
+    "KDE": (lambda x, w: stk.KDE().fit(x, weights=w).pdf(0.5), RATES),
     "interval": (lambda x, w: stk.mean_interval(x, weights=w, nan_policy="raise"), RATES),
 }
 

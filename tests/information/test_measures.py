@@ -2,6 +2,8 @@ import math
 
 import mpmath
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -231,3 +233,29 @@ def test_every_step_of_the_logarithm_is_right_to_a_few_roundings(name):
     p = np.stack([np.zeros(257), q[1]]) if name == "cross_entropy" else q
     expected = [call(reference, name, a.tolist(), b.tolist()) for a, b in zip(p.T, q.T, strict=True)]
     assert_allclose(call(stk, name, p, q), expected, rtol=7e-16)
+
+
+@pytest.mark.any_tier
+def test_labels_that_differ_are_not_paired_by_position():
+    for first, second in [("aab", "ccb"), ([1, 1, 2], [3, 3, 2])]:
+        p, q = (pd.Series(list(side)).value_counts() for side in (first, second))
+        with pytest.raises(ValueError, match=r"indexes differ: pass \*p.align\(q, fill_value=0\)"):
+            stk.kl_divergence(p, q)
+        assert stk.kl_divergence(*p.align(q, fill_value=0)) == math.inf
+    frame = pd.DataFrame({"a": [1, 2], "b": [5, 1]}, ["x", "y"])
+    for other in (frame[::-1], frame[["b", "a"]], frame.rename(columns={"a": "c"}), frame.loc["x"][::-1]):
+        with pytest.raises(ValueError, match="paired by position"):
+            stk.kl_divergence(frame, other)
+    assert not stk.kl_divergence(frame, frame.rename(columns=str.upper)).any()
+    assert not stk.kl_divergence(pa.table({"a": [1], "b": [5]}), {"b": [5], "a": [1]}, axis=1).any()
+    assert stk.kl_divergence(pd.Series([1, 2], [0, 1]), pd.Series([1, 2], [7, 9])) == 0
+
+
+@pytest.mark.any_tier
+def test_entropy_names_the_function_that_was_meant():
+    with pytest.raises(TypeError, match="use label_entropy"):
+        stk.entropy(["a", "b"])
+    with pytest.raises(TypeError, match="use kl_divergence"):
+        stk.entropy([1, 2], [2, 1])
+    with pytest.raises(TypeError, match="axis must be an integer"):
+        stk.entropy([[1, 2]], axis=True)

@@ -233,6 +233,9 @@ def test_same_bits_on_any_thread_count():
         ({"axis": (0, -1)}, ValueError, "axis names an axis twice"),
         ({"axis": 0.0}, TypeError, "axis must be an integer"),
         ({"ddof": "1"}, TypeError, "ddof must be a real number"),
+        ({"ddof": 10**400}, ValueError, "ddof is too large"),
+        ({"x": {"a": 1}}, TypeError, r"pass list\(x.values\(\)\)"),
+        ({"x": stk.Counts()}, TypeError, "x must be data, not a Counts"),
         ({"ddof": NAN}, ValueError, "ddof must be"),
         ({"weights": [1, 2]}, ValueError, r"weights must have shape \(3,\)"),
         ({"weights": [1, -2, 1]}, ValueError, "weights must be finite and not negative"),
@@ -274,3 +277,77 @@ def test_many_short_series_with_weights(length, unit, kind):
         for name, options in [("mean", {}), ("std", {"ddof": 1, "weight_kind": kind})]:
             expected = [getattr(oracle, name)(row.tolist(), weights=weights.tolist(), **options) for row in x]
             close(getattr(stk, name)(x, 1, weights=weights, nan_policy="omit", **options), expected)
+
+
+@pytest.mark.parametrize("dtype", ["f8", "f4"])
+def test_weights_scaled_to_what_a_statistic_needs_are_too_little_data(dtype):
+    rng = np.random.default_rng(0)
+    for size in range(4, 40):
+        x, weights = rng.random((5, size)), rng.random(size).astype(dtype)
+        weights /= weights.sum()
+        found = [
+            *stk.var(x, 1, ddof=1, weights=weights),
+            *stk.cov(x.T, weights=weights).ravel(),
+            *stk.cov(x.T, weights=weights, nan_policy="omit").ravel(),
+            stk.sem(x[0], weights=weights),
+            stk.cov(x[0], x[1], weights=weights),
+            stk.skew(x[0], bias=False, weights=2 * weights),
+            stk.kurtosis(x[0], bias=False, weights=3 * weights),
+            stk.kurtosis(x[0, :3], bias=False, weights=[weights[0]] * 3, weight_kind="reliability"),
+            stk.var(x[0, :3], ddof=3, weights=[weights[0]] * 3, weight_kind="reliability"),
+            stk.Moments().update(x[0], weights).std(1),
+            *stk.GroupedMoments().update([0] * size, x[0], weights).var(1),
+            oracle.var(x[0].tolist(), 1, weights.tolist()),
+        ]
+        assert np.isnan(found).all()
+        with pytest.raises(ValueError, match="sum must be finite and over 1"):
+            stk.PCA().fit(x.T, sample_weight=weights)
+    close(stk.var([0, 1], ddof=1, weights=[0.5 + 2**-16] * 2), 0.25 * (2**15 + 1))
+
+
+@pytest.mark.any_tier
+def test_a_dict_of_columns_is_a_table():
+    table = {"a": [1, 2, 4], "b": np.array([3.0, 4, 9])}
+    plain = np.column_stack(list(table.values()))
+    close(stk.mean(table, 0), plain.mean(0))
+    close(stk.corr(table), np.corrcoef(plain.T))
+    assert stk.Moments().update(table).names == ["a", "b"]
+    close(stk.KDE().fit(table).pdf(dict(reversed(table.items()))), stk.KDE().fit(plain).pdf(plain))
+
+
+GAPPY = pd.DataFrame({"a": [1, 2, 3], "b": [1, NAN, 2]})
+
+
+@pytest.mark.any_tier
+@pytest.mark.parametrize(
+    "call",
+    [
+        partial(stk.mean, nan_policy="raise"),
+        partial(stk.cov, nan_policy="raise"),
+        stk.Moments(nan_policy="raise").update,
+        stk.KDE().fit,
+        stk.PCA().fit,
+        stk.KMeans(2).fit,
+        stk.GaussianMixture().fit,
+        partial(stk.mutual_information_scores, y=[0, 1, 0]),
+    ],
+)
+def test_a_missing_cell_is_named_by_its_column(call):
+    with pytest.raises(ValueError, match=r"row 1, column 1 \('b'\)"):
+        call(GAPPY)
+
+
+@pytest.mark.any_tier
+@pytest.mark.parametrize(
+    "kind", ["Moments", "Covariance", "GroupedMoments", "Counts", "Contingency", "Profile"]
+)
+def test_data_given_to_a_constructor_is_sent_to_update(kind):
+    for data in (GAPPY, [1, 2]):
+        with pytest.raises(TypeError, match=rf"{kind}\(\)\.update"):
+            getattr(stk, kind)(data)
+
+
+@pytest.mark.any_tier
+def test_a_method_in_the_place_of_y_is_explained():
+    with pytest.raises(TypeError, match="pass method='spearman'"):
+        stk.corr(GAPPY, "spearman")

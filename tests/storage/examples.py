@@ -99,7 +99,10 @@ EXAMPLES = {
         lambda: stk.HuffmanCode({"a": 0.6, "b": 0.3, "c": 0.1}, block=2),
         lambda code: (code.expected_length, list(code.encode("abcab"))),
     ),
-    "KDE": (lambda: stk.KDE(bounds=(0, None)).fit(X[:, 0], WEIGHTS), lambda k: (k.pdf([0, 5]), k.bandwidth_)),
+    "KDE": (
+        lambda: stk.KDE(bounds=(0, None)).fit(X[:, 0], weights=WEIGHTS),
+        lambda k: (k.pdf([0, 5]), k.bandwidth_),
+    ),
     "KDE-columns": (lambda: stk.KDE().fit(X), lambda k: (k.logpdf(X[:3]),)),
     "Normal": (lambda: stk.Normal([0, 1], 2), at(0.5)),
     "MultivariateNormal": (lambda: stk.MultivariateNormal.fit(X), at(X[0])),

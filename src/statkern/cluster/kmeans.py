@@ -44,7 +44,7 @@ def _as_centres(value: object, name: str, clusters: int | None, columns: int) ->
 
 def _inertia(centres: Floats, part: Part) -> Any:
     if len(centres) == 1:  # and so no labelling will notice
-        check_finite(part.rows, "X")
+        check_finite(part.rows, "X", part.table)
     scale = 1.0 if part.weights is None else weight_scale(take_census(part).heaviest)
     return measure_inertia(centres, scale, part._replace(memo=None))
 

@@ -204,8 +204,11 @@ class PCA(Transformer):
         self, spread: Spread, size: tuple[int, float], columns: int, source: Source | None
     ) -> dict[str, Any]:
         (rows, weight), most = size, int(min(max(size), columns))
-        if not (1 < weight < math.inf or weight == rows):
-            raise ValueError(f"sample_weight counts rows, so its sum must be finite and over 1, not {weight}")
+        # Weights that were scaled to sum to 1 may exceed it by rounding.
+        if not (1 + 2**-20 < weight < math.inf or weight == rows):
+            raise ValueError(
+                f"sample_weight counts rows, so its sum must be finite and over 1, not {weight:.7g}"
+            )
         wanted = float(self.n_components or most)
         if isinstance(spread, Covariance):
             found = spectrum.of_covariance(spread, rows, wanted, source, self.svd_solver == "full")

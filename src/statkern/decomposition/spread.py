@@ -38,9 +38,9 @@ def summarise(part: Part) -> Spread:
     if not _is_wide(*rows.shape):
         covariance = Covariance().update(rows, weights)
         if weights is not None or not np.isfinite(covariance.mean()).all():
-            check_finite(rows, "X")
+            check_finite(rows, "X", part.table)
         return covariance
-    check_finite(rows, "X")
+    check_finite(rows, "X", part.table)
     if weights is None:
         # A reader of batches may use the same memory for the next.
         return np.array(rows, copy=None if part.memo is not None else True), np.ones(len(rows))

@@ -2,7 +2,6 @@
 
 import math
 from itertools import accumulate, pairwise
-from typing import Literal, TypeAlias
 
 import numpy as np
 
@@ -10,8 +9,8 @@ from statkern._kernels.density.binning import spread
 from statkern.errors import warn
 from statkern.input import Array, Floats, view_of
 from statkern.moments import corr, std
+from statkern.moments.reads import WeightKind
 
-WeightKind: TypeAlias = Literal["frequency", "reliability"]
 RULES = ("scott", "silverman", "isj")
 
 _COARSE_CELLS = 1 << 13

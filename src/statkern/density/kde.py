@@ -7,7 +7,7 @@ import numpy as np
 
 from statkern._kernels.density.binning import extent
 from statkern.accumulator import state_array
-from statkern.density.bandwidth import RULES, WeightKind, kernel_by_rule
+from statkern.density.bandwidth import RULES, kernel_by_rule
 from statkern.density.estimate import Estimate
 from statkern.density.gridded import grid_density, grid_points
 from statkern.errors import NotFittedError, shared
@@ -27,6 +27,8 @@ from statkern.input import (
     view_of,
 )
 from statkern.input.blocks import own_copy
+from statkern.input.tables import column_order, is_instance
+from statkern.moments.reads import WeightKind, check_weight_kind
 
 _MOST_GRID_POINTS = 1 << 24
 
@@ -75,7 +77,7 @@ def _for_each_column(array: Floats, shape: tuple[int, ...], name: str) -> Floats
     return np.full(shape, array)
 
 
-def _own_copy(x: Array, weights: object) -> tuple[Array, Floats | None, Floats]:
+def _own_copy(x: Array, weights: object, table: object = None) -> tuple[Array, Floats | None, Floats]:
     """The rows that have weight, as a matrix of the same dtype; their weights; and each column's extent."""
     if x.ndim not in (1, 2) or x.size == 0:
         raise ValueError(
@@ -86,7 +88,7 @@ def _own_copy(x: Array, weights: object) -> tuple[Array, Floats | None, Floats]:
     if counts is not None and not all_kept:
         check_finite(np.where((counts > 0).reshape(-1, *(1,) * (x.ndim - 1)), as_floats(x, "x"), 0), "x")
     elif type(x) is not np.ndarray:
-        check_finite(x, "x")
+        check_finite(x, "x", table)
     if counts is None or all_kept:
         data = own_copy(x, "F")
     elif counts.any():
@@ -97,8 +99,22 @@ def _own_copy(x: Array, weights: object) -> tuple[Array, Floats | None, Floats]:
     view = view_of(data)
     found = np.array([extent(view, column) for column in range(view.columns)])
     if found[:, 2].any() or not np.isfinite(found).all():
-        check_finite(x, "x")
+        check_finite(x, "x", table)
     return data, counts, found[:, :2]
+
+
+def _check_rounding(x: Array, extents: Floats, widths: Floats | None) -> None:
+    """Refuse integers whose rounding would show beside the bandwidth, or else beside the range."""
+    if (type(x) is np.ndarray and x.dtype.kind == "f") or not view_of(x).wide_integers:
+        return
+    for column, (low, high) in enumerate(extents.tolist()):
+        width, size = high - low if widths is None else widths[column], max(-low, high)
+        if size >= 2.0**53 and math.ulp(size) > 1e-6 * width:
+            where = f" in column {column}" * (len(extents) > 1)
+            raise ValueError(
+                f"x has integers near {size:.3g}{where}, which float64 rounds to multiples of "
+                f"{math.ulp(size):g}, too coarse for their spread or the bandwidth: subtract an offset first"
+            )
 
 
 class KDE:
@@ -127,27 +143,35 @@ class KDE:
         self.bandwidth, self.bounds = bandwidth, bounds
         self._fit: _Fit | None = None
 
-    def fit(self, x: object, weights: object = None, *, weight_kind: WeightKind = "frequency") -> Self:
+    def fit(
+        self, x: object, y: None = None, *, weights: object = None, weight_kind: WeightKind = "frequency"
+    ) -> Self:
         """Keep a copy of the observations, choose the bandwidth, and return this estimate.
 
         Parameters
         ----------
         x : array_like
             Finite values: 1-D, or 2-D with a row for each observation.
+        y : None
+            Only holds the place in which a scikit-learn pipeline passes its target.
         weights : array_like, optional
             One for each observation.
         weight_kind : {"frequency", "reliability"}
             What a bandwidth rule takes the weights for: counts, or relative importances as SciPy does.
         """
-        check_choice(weight_kind, "weight_kind", ("frequency", "reliability"))
+        if y is not None:
+            raise TypeError("KDE.fit takes no y: if those are weights, pass them as weights=")
+        check_weight_kind(weight_kind)
         bandwidth, values = _as_bandwidth(self.bandwidth), as_array(x, "x")
-        data, counts, extents = _own_copy(values, weights)
+        data, counts, extents = _own_copy(values, weights, x)
         bounds = _bounds_around(extents, _as_bounds(self.bounds))
         if isinstance(bandwidth, str):
+            _check_rounding(values, extents, None)
             unbounded = not np.isfinite(bounds).any()
             widths, correlation = kernel_by_rule(bandwidth, data, counts, weight_kind, extents, unbounded)
         else:
             widths, correlation = _for_each_column(np.array(bandwidth), (len(bounds),), "bandwidth"), None
+        _check_rounding(values, extents, widths)
         estimate = Estimate(data, counts, widths, correlation, bounds, extents)
         self._fit = _Fit(estimate, values.ndim == 1, column_names(x) if values.ndim == 2 else None)
         return self
@@ -172,6 +196,8 @@ class KDE:
         """The logarithm of `pdf`, which stays accurate where that underflows."""
         estimate, flat, names = self._fitted()
         points = as_array(match_columns(x, "x", names), "x")
+        if names and is_instance(x, "pandas", "Series") and not set(names).isdisjoint(index := x.index):  # type: ignore[attr-defined]
+            points = np.asarray(points)[column_order(list(index), names, "x")]
         if flat or (estimate.columns == 1 and points.ndim < 2):
             shape = points.shape
         elif points.shape[-1:] == (estimate.columns,):
@@ -180,6 +206,7 @@ class KDE:
             raise ValueError(
                 f"x must have {estimate.columns} columns, as in fit, but has shape {points.shape}"
             )
+        _check_rounding(points, estimate.extents, estimate.widths)
         return estimate.log_density(points.reshape(-1, estimate.columns)).reshape(shape)[()]
 
     def pdf(self, x: object) -> Any:

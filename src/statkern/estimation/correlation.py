@@ -10,7 +10,8 @@ from statkern.estimation.results import Alternative, TestResult, check_alternati
 from statkern.input import Array, Floats, NanPolicy, View, as_array, as_floats, view_of
 from statkern.input.blocks import BLOCK_VALUES
 from statkern.moments import Moments
-from statkern.moments.pairs import PEARSON, Method, as_two_series, is_ranked, read_columns
+from statkern.moments.pairs import Method, as_two_series, is_ranked, read_columns
+from statkern.moments.reads import PEARSON
 from statkern.ranks.ranking import column_ranks
 
 MOST_EXACT_PAIRS = 13

@@ -143,7 +143,7 @@ class Estimator(Routable):
         rows = as_matrix(X := as_rows(X), "X")
         self._check_columns(rows.shape[1], None if X is rows else column_names(X))
         if finite:
-            check_finite(rows, "X")
+            check_finite(rows, "X", X)
         return rows
 
     def _names(self) -> list[str] | None:

@@ -1,6 +1,6 @@
 """Where a fit's rows come from. A pass over any source summarises its parts and merges the summaries."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 from inspect import isroutine
 from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
@@ -9,7 +9,7 @@ import numpy as np
 
 from statkern.errors import NoRowsError
 from statkern.input import Array, as_matrix, as_weights, check_finite, column_names, is_stream, match_columns
-from statkern.input.label_columns import as_columns
+from statkern.input.arrays import as_rows as as_rows
 from statkern.parts.dispatch import comes_in_parts, parts_of
 from statkern.parts.progress import Reporter
 from statkern.parts.rows import Arguments
@@ -28,6 +28,7 @@ class Part(NamedTuple):
     weights: Array | None
     # Kept from pass to pass for rows that live in memory: room for bounds or a packed copy.
     memo: dict[str, Any] | None
+    table: object = None  # what the rows were read from, to name a column in an error
 
 
 class Source(Protocol):
@@ -51,14 +52,9 @@ class Source(Protocol):
         """
 
 
-def as_rows(X: object, name: str = "X") -> object:
-    """A mapping of columns is a table. SciPy's DOK matrix is a mapping too, and has a shape."""
-    return as_columns(X, name) if isinstance(X, Mapping) and not hasattr(X, "shape") else X
-
-
 def finite_matrix(X: object, name: str = "X") -> Array:
-    rows = as_matrix(as_rows(X, name), name)
-    check_finite(rows, name)
+    rows = as_matrix(X, name)
+    check_finite(rows, name, X)
     return rows
 
 
@@ -76,7 +72,7 @@ def rows_in_memory(X: object) -> Array:
 def read_part(number: int, X: object, y: object, sample_weight: object, read: Reader) -> Part:
     rows = read(X)
     weights = None if sample_weight is None else as_weights(sample_weight, "sample_weight", rows.shape[0])
-    return Part(number, rows, y, weights, None)
+    return Part(number, rows, y, weights, None, X)
 
 
 class ArraySource:

@@ -67,6 +67,7 @@ class GroupedMoments(Keyed, MomentReads, Printable):
 
     def __init__(self, order: int = 2, nan_policy: NanPolicy = "propagate") -> None:
         super().__init__(nan_policy)
+        self._refuse_data(order)
         self.order = check_order(order)
         self.names: list[str] | None = None
         self._row_shape: tuple[int, ...] = ()

@@ -1,11 +1,10 @@
 """Entropy and divergences of distributions that are given as probabilities or counts."""
 
-from typing import Any, TypeAlias
+from typing import Any, Never
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_tuple
 
-from statkern._kernels.information.measures import evaluate, evaluate_vectors
+from statkern._kernels.information.measures import CROSS, JS, KL, SHANNON, evaluate, evaluate_vectors
 from statkern.input import (
     Array,
     NanPolicy,
@@ -14,33 +13,19 @@ from statkern.input import (
     check_nan_policy,
     check_non_negative,
     check_not_missing,
+    column_names,
+    match_columns,
     nats_per_unit,
     view_of,
 )
+from statkern.input.checks import Axis, reduced_axes
 from statkern.input.parameters import check_aligned
-
-Axis: TypeAlias = int | tuple[int, ...] | None
-
-# In the order of the kernel's enumeration.
-_ENTROPY, _CROSS_ENTROPY, _KULLBACK_LEIBLER, _JENSEN_SHANNON = range(4)
-
-
-def _outcomes_first(ndim: int, axis: Axis) -> tuple[tuple[int, ...], list[int]]:
-    """The axes that hold outcomes, and an order of all axes with those at the front."""
-    if type(axis) is int and -ndim <= axis < ndim:
-        order = list(range(ndim))
-        order.insert(0, order.pop(axis))
-        return (order[0],), order
-    try:
-        axes = tuple(range(ndim)) if axis is None else normalize_axis_tuple(axis, ndim, "axis")
-    except TypeError:
-        raise TypeError(f"axis must be an integer, a tuple of them or None, not {axis!r:.60}") from None
-    return axes, [*axes, *(other for other in range(ndim) if other not in axes)]
 
 
 def _pair(p: object, q: object) -> tuple[Array, Array]:
-    if type(p) is not np.ndarray:
-        check_aligned(p, q, ("p", "q"))
+    check_aligned(p, q, ("p", "q"))
+    if type(p) is not np.ndarray and (names := column_names(p)) and set(names) == set(column_names(q) or ()):
+        q = match_columns(q, "q", names)
     return as_array(p, "p"), as_array(q, "q")
 
 
@@ -60,11 +45,12 @@ def _measure(
         p, q = broadcast_pair(p, q, "p", "q")
 
     shape, out = p.shape, None
-    axes: tuple[int, ...] = (0,)
+    axes = [0]
     if len(shape) != 1 or type(axis) is not int or not -1 <= axis <= 0:
         if not shape:
             raise ValueError("p must be an array of probabilities or counts, not a single number")
-        axes, order = _outcomes_first(len(shape), axis)
+        axes = reduced_axes(axis, len(shape), "p")
+        order = axes + [other for other in range(len(shape)) if other not in axes]
         p, q = p.transpose(order), None if q is None else q.transpose(order)
         if len(axes) < len(shape):
             out = np.empty(p.shape[len(axes) :])
@@ -83,7 +69,7 @@ def _measure(
 
 def entropy(
     p: object,
-    *,
+    *others: Never,
     base: float | None = None,
     axis: Axis = 0,
     nan_policy: NanPolicy = "propagate",
@@ -109,7 +95,15 @@ def entropy(
     float64 or ndarray
         One value for each distribution; NaN for one that is empty or sums to 0.
     """
-    return _measure(_ENTROPY, as_array(p, "p"), None, base, axis, nan_policy, keepdims)
+    if others:
+        raise TypeError("entropy takes one distribution: for the relative entropy, use kl_divergence(p, q)")
+    try:
+        weights = as_array(p, "p")
+    except TypeError as error:
+        if "holds text" not in str(error):
+            raise
+        raise TypeError(f"{error}. For the entropy of a column of labels, use label_entropy") from None
+    return _measure(SHANNON, weights, None, base, axis, nan_policy, keepdims)
 
 
 def cross_entropy(
@@ -135,7 +129,7 @@ def cross_entropy(
     float64 or ndarray
         Infinite where `p` has an outcome to which `q` gives no weight.
     """
-    return _measure(_CROSS_ENTROPY, *_pair(p, q), base, axis, nan_policy, keepdims)
+    return _measure(CROSS, *_pair(p, q), base, axis, nan_policy, keepdims)
 
 
 def kl_divergence(
@@ -161,7 +155,7 @@ def kl_divergence(
     float64 or ndarray
         Never negative. Infinite where `p` has an outcome to which `q` gives no weight.
     """
-    return _measure(_KULLBACK_LEIBLER, *_pair(p, q), base, axis, nan_policy, keepdims)
+    return _measure(KL, *_pair(p, q), base, axis, nan_policy, keepdims)
 
 
 def js_divergence(
@@ -187,4 +181,4 @@ def js_divergence(
     float64 or ndarray
         From 0 to log 2. Its square root is the Jensen-Shannon distance.
     """
-    return _measure(_JENSEN_SHANNON, *_pair(p, q), base, axis, nan_policy, keepdims)
+    return _measure(JS, *_pair(p, q), base, axis, nan_policy, keepdims)

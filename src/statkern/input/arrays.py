@@ -1,7 +1,7 @@
 """Whatever users hold, as an array of a real dtype, and that array as a kernel's view."""
 
 import sys
-from collections.abc import Sized
+from collections.abc import Mapping, Sized
 from numbers import Complex, Number, Real
 from typing import Any, TypeAlias, cast
 
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from statkern._kernels.input.loader import View as View
 from statkern.input.columns import Columns, ViewedColumns
 from statkern.input.containers import Scattered, short_cut_for
+from statkern.input.label_columns import as_columns
 from statkern.input.numeric import Numbers, arrow_dtype, is_masked_array, mask_of
 from statkern.input.tables import Column, Table, import_pyarrow, is_arrow, is_categorical, take_apart
 
@@ -37,10 +38,19 @@ def as_array(value: object, name: str) -> Array:
         return _from_array_like(value, name)
     if isinstance(value, Columns):
         return cast(Array, value)
-    parts = take_apart(value, name)
+    parts = take_apart(as_rows(value, name), name)
     if parts is None:
         return _from_array_like(value, name)
     return _from_table(parts, name) if isinstance(parts, Table) else _from_column(parts, name)
+
+
+def as_rows(X: object, name: str = "X") -> object:
+    """A mapping of columns is a table. SciPy's DOK matrix is a mapping too, and has a shape."""
+    if not isinstance(X, Mapping) or hasattr(X, "shape"):
+        return X
+    if X and all(isinstance(cell, Number) for cell in X.values()):
+        raise TypeError(f"{name} maps to single numbers, not to columns: pass list({name}.values())")
+    return as_columns(X, name)
 
 
 def _parts_of(value: object, name: str) -> list[Numbers]:
@@ -124,6 +134,10 @@ def _from_objects(array: Array, name: str) -> Array:
         raise TypeError(
             f"{name} is a {type(cells[0]).__name__}, but this call needs all its values at once, "
             "as an array or a table"
+        )
+    if array.ndim == 0 and hasattr(cells[0], "merge") and hasattr(cells[0], "update"):
+        raise TypeError(
+            f"{name} must be data, not a {type(cells[0]).__name__}: use that object's own methods"
         )
     pandas_null = getattr(sys.modules.get("pandas"), "NA", None)
     missing = [cell is None or cell is pandas_null for cell in cells]

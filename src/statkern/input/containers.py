@@ -6,7 +6,7 @@ gives an array, or a view to stand `Columns` on, or None to leave the container 
 
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -73,10 +73,9 @@ def _pandas_column(value: Any) -> Found:
     held = value.array
     if is_instance(held, "pandas.arrays", "IntegerArray", "FloatingArray", "BooleanArray"):
         # Every public way to these two arrays copies them.
-        array = held._data
-        mask = held._mask
+        array, mask = held._data, held._mask
         if not np.count_nonzero(mask):
-            return array
+            return cast("NDArray[Any]", array)
         return _gathered(View(array, 1, mask), array.dtype if array.dtype.kind == "f" else np.dtype(float), 1)
     is_arrow = is_instance(held, "pandas.arrays", "ArrowExtensionArray")
     return _arrow_stream(held.__arrow_array__()) if is_arrow else None

@@ -1,14 +1,16 @@
 """Parameters, counts and probabilities: a float for one number, else a float64 array."""
 
 import math
-import sys
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from statkern._kernels.input.scan import first_outside
-from statkern.input.arrays import Array, Floats, as_array, as_floats, view_of
-from statkern.input.checks import refuse_cell, refuse_value
+from statkern.input.arrays import Array, Floats, as_array, as_floats
+from statkern.input.checks import FINITE as FINITE
+from statkern.input.checks import NON_NEGATIVE as NON_NEGATIVE
+from statkern.input.checks import Rule as Rule
+from statkern.input.checks import check_rule as check_rule
+from statkern.input.checks import refuse_value
 from statkern.input.tables import is_instance
 
 # A float or an array of floats. Which of the two follows from shapes, which a type checker cannot see.
@@ -16,30 +18,11 @@ Values: TypeAlias = Any
 Shape: TypeAlias = tuple[int, ...]
 
 
-class Rule(NamedTuple):
-    """The values that an argument may take, limits included."""
-
-    text: str
-    lowest: float
-    highest: float
-    whole: bool = False
-    allow_missing: bool = False
-
-
-_LARGEST, _SMALLEST = sys.float_info.max, math.ulp(0.0)
-FINITE = Rule("be finite", -_LARGEST, _LARGEST)
-POSITIVE = Rule("be positive and finite", _SMALLEST, _LARGEST)
-NON_NEGATIVE = Rule("be finite and not negative", 0.0, _LARGEST)
+_SMALLEST = math.ulp(0.0)
+POSITIVE = Rule("be positive and finite", _SMALLEST, FINITE.highest)
 PROBABILITY = Rule("be between 0 and 1", 0.0, 1.0)
 FRACTION = Rule("be strictly between 0 and 1", _SMALLEST, math.nextafter(1.0, 0.0))
 COUNT = Rule("be a whole number from 0 to 2**53 - 1", 0.0, 2.0**53 - 1, whole=True)
-
-
-def check_rule(array: Array, name: str, rule: Rule) -> None:
-    """Refuse values that break the rule, naming the first."""
-    view = view_of(array)
-    if (found := first_outside(view, rule.lowest, rule.highest, rule.allow_missing, rule.whole)) is not None:
-        refuse_cell(array, name, rule.text, found[0] * view.columns + found[1])
 
 
 def as_values(value: object, name: str, rule: Rule, *, frozen: bool = False) -> Values:
@@ -79,16 +62,33 @@ def shape_of(value: Values) -> Shape:
     return () if type(value) is float else value.shape
 
 
+def _pandas_axes(value: Any) -> list[Any]:
+    return value.axes if is_instance(value, "pandas", "Series", "DataFrame") else []
+
+
+def _are_labels(index: Any, owner: Any) -> bool:
+    """Text names things, and so does the index of `value_counts`. Other numbers may only tell rows apart."""
+    is_tally = owner.ndim == 1 and isinstance(owner.name, str) and owner.name in ("count", "proportion")
+    return is_tally or index.inferred_type in ("string", "categorical", "interval", "boolean")
+
+
 def check_aligned(first: Any, second: Any, names: tuple[str, str]) -> None:
-    """Refuse two pandas Series that index the same items in different orders, as `value_counts` gives."""
+    """Refuse pandas objects whose labels show that to pair them by position would be a mistake."""
     if type(first) is np.ndarray:
         return
-    if is_instance(first, "pandas", "Series") and is_instance(second, "pandas", "Series"):
-        ours, theirs = first.index, second.index
-        if not ours.equals(theirs) and len(ours) == len(theirs) and ours.isin(theirs).all():
+    for ours, theirs in zip(_pandas_axes(first)[::-1], _pandas_axes(second)[::-1], strict=False):
+        if len(ours) != len(theirs) or ours.equals(theirs):
+            continue
+        are_columns = ours is getattr(first, "columns", None) and second.ndim == 2
+        what, shared = "columns" if are_columns else "indexes", ours.isin(theirs)
+        lead = f"{' and '.join(names)} are paired by position, but their {what}"
+        if shared.all() and first.ndim == second.ndim == 1:
+            raise ValueError(f"{lead} are in different orders: pass {names[1]}.reindex({names[0]}.index)")
+        are_labels = _are_labels(ours, first) and _are_labels(theirs, second)
+        if shared.all() or (are_labels and (shared.any() or not are_columns)):
             raise ValueError(
-                f"{' and '.join(names)} are paired by position, but their indexes are in different orders: "
-                f"pass {names[1]}.reindex({names[0]}.index)"
+                f"{lead} differ: pass *{names[0]}.align({names[1]}, fill_value=0), "
+                "or arrays to keep the positions"
             )
 
 

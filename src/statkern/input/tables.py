@@ -88,7 +88,7 @@ def column_names(value: object) -> list[str] | None:
     """The names of a table's columns. None for an array, or if a name is not text. A stream is not read."""
     if isinstance(value, Table):
         names = value.names
-    elif type(value) is dict:
+    elif isinstance(value, dict):
         names = list(value)
     elif type(value) is np.ndarray or is_instance(value, "polars", "LazyFrame", "Series"):
         return None

@@ -61,6 +61,7 @@ class Keyed(Accumulator):
     _ARGUMENTS: tuple[str, ...]  # of update, that hold labels
 
     def __init__(self, nan_policy: NanPolicy) -> None:
+        self._refuse_data(nan_policy)
         self.nan_policy = check_nan_policy(nan_policy)
         self._lock = RLock()
         self._sides: list[Side] = []

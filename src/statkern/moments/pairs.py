@@ -5,15 +5,10 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from statkern._kernels.moments.states import (
-    comoments_of_view,
-    read_comoments,
-    read_pairwise,
     read_two_columns,
 )
-from statkern._kernels.ranks.common_rows import correlate_incomplete
 from statkern.input import (
     Array,
-    Floats,
     NanPolicy,
     View,
     as_array,
@@ -25,17 +20,25 @@ from statkern.input import (
     check_not_missing,
     view_of,
 )
-from statkern.moments.reads import CORRELATION, COVARIANCE, Result, WeightKind, check_divisor
-from statkern.ranks.ranking import column_ranks, has_gaps, on_common_rows, weighted
+from statkern.moments.reads import (
+    COVARIANCE,
+    PEARSON,
+    Reading,
+    Result,
+    WeightKind,
+    check_divisor,
+    read_matrix,
+)
+from statkern.moments.spearman import correlate_ranks, spearman_matrix
+from statkern.ranks.ranking import column_ranks
 
 Method: TypeAlias = Literal["pearson", "spearman"]
-# The statistic, ddof, and whether weights are reliabilities.
-Reading: TypeAlias = tuple[int, float, bool]
-PEARSON = (CORRELATION, 1.0, False)
 
 
 def as_two_series(x: object, y: object) -> tuple[Array, Array]:
     """`x` and `y` as 1-D arrays of one length."""
+    if isinstance(y, str):
+        raise TypeError(f"y must hold real numbers, not text: to choose a method, pass method={y!r:.20}")
     first, second = as_array(x, "x"), as_array(y, "y")
     if first.ndim != 1 or first.shape != second.shape:
         raise ValueError(
@@ -46,36 +49,6 @@ def as_two_series(x: object, y: object) -> tuple[Array, Array]:
 
 def weights_view(weights: object, rows: int) -> View | None:
     return None if weights is None else view_of(as_weights(weights, "weights", rows))
-
-
-def _read_matrix(view: View, weights: View | None, omit: bool, reading: Reading) -> Floats:
-    if omit:
-        return read_pairwise(view, weights, *reading)
-    summaries, comoments = comoments_of_view(view, weights, False)
-    return read_comoments(summaries, comoments, *reading, comoments)
-
-
-def _correlate_ranks(ranks: Floats, weights: Floats | None, omit: bool) -> tuple[np.float64, float]:
-    if omit:
-        ranks = on_common_rows(ranks)
-    if weights is None:
-        return read_two_columns(View(ranks.T), None, omit, *PEARSON)
-    return read_two_columns(View(weighted(ranks, weights).T), View(weights), omit, *PEARSON)
-
-
-def _spearman_matrix(view: View, weights: Floats | None, omit: bool) -> Floats:
-    ranks = column_ranks(view)
-    gaps = has_gaps(ranks) if omit else np.zeros(len(ranks), bool)
-    result = np.empty((len(ranks), len(ranks)))
-    if not gaps.all():
-        scores = ranks if weights is None else weighted(ranks.copy() if gaps.any() else ranks, weights)
-        result = _read_matrix(View(scores.T), None if weights is None else View(weights), False, PEARSON)
-    if gaps.any() and weights is None and view.rows < 2**31 - 1:
-        correlate_incomplete(ranks, result)
-    elif gaps.any():
-        for i, j in np.argwhere(np.triu(gaps | gaps[:, None])):
-            result[i, j] = result[j, i] = _correlate_ranks(ranks[[i, j]], weights, True)[0]
-    return result
 
 
 def read_columns(
@@ -89,16 +62,16 @@ def read_columns(
     if ranked:
         counts = None if weights is None else as_floats(as_weights(weights, "weights", view.rows), "weights")
         if y is None:
-            result = _spearman_matrix(view, counts, omit), None
+            result = spearman_matrix(view, counts, omit), None
         else:
-            result = _correlate_ranks(column_ranks(view), counts, omit)
+            result = correlate_ranks(column_ranks(view), counts, omit)
     elif y is None:
-        result = _read_matrix(view, weights_view(weights, view.rows), omit, reading), None
+        result = read_matrix(view, weights_view(weights, view.rows), omit, reading), None
     else:
         result = read_two_columns(view, weights_view(weights, view.rows), omit, *reading)
     if nan_policy == "raise" and np.isnan(result[0]).any():
         for array, name in zip(arrays, "xy", strict=False):
-            check_not_missing(array, name)
+            check_not_missing(array, name, x)
     return result
 
 

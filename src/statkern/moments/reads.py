@@ -5,9 +5,9 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from statkern._kernels.moments.states import read_summaries
+from statkern._kernels.moments.states import comoments_of_view, read_comoments, read_pairwise, read_summaries
 from statkern.accumulator import state_array
-from statkern.input import Floats, check_choice, check_integer, check_real
+from statkern.input import Floats, View, check_choice, check_integer, check_real
 
 WeightKind: TypeAlias = Literal["frequency", "reliability"]
 # A float64 scalar for one column, else a float64 array.
@@ -20,6 +20,9 @@ FIELDS = (
 )
 MEAN, VARIANCE, DEVIATION, STANDARD_ERROR, SKEW, KURTOSIS, LOWEST, HIGHEST = range(8)
 COVARIANCE, CORRELATION = 8, 9
+# The statistic, ddof, and whether weights are reliabilities.
+Reading: TypeAlias = tuple[int, float, bool]
+PEARSON = (CORRELATION, 1.0, False)
 
 
 def check_order(order: int) -> int:
@@ -28,9 +31,13 @@ def check_order(order: int) -> int:
     return int(order)
 
 
+def check_weight_kind(weight_kind: WeightKind) -> WeightKind:
+    return check_choice(weight_kind, "weight_kind", ("frequency", "reliability"))
+
+
 def check_divisor(ddof: float, weight_kind: WeightKind) -> tuple[float, bool]:
     """`ddof`, and whether the weights are reliabilities: the last two arguments of a kernel's read."""
-    kind = check_choice(weight_kind, "weight_kind", ("frequency", "reliability"))
+    kind = check_weight_kind(weight_kind)
     return check_real(ddof, "ddof", -sys.float_info.max, sys.float_info.max), kind == "reliability"
 
 
@@ -64,6 +71,13 @@ def restored_summaries(saved: object, shape: tuple[int | None, ...]) -> Floats:
     if not np.all((counts >= 0) & (counts < 2.0**63)):
         raise ValueError("the state's 'count' must hold numbers of rows")
     return np.stack([state_array(saved, name, np.float64, counts.shape) for name in FIELDS], axis=-1)
+
+
+def read_matrix(view: View, weights: View | None, omit: bool, reading: Reading) -> Floats:
+    if omit:
+        return read_pairwise(view, weights, *reading)
+    summaries, comoments = comoments_of_view(view, weights, False)
+    return read_comoments(summaries, comoments, *reading, comoments)
 
 
 class MomentReads:

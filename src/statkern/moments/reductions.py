@@ -1,7 +1,5 @@
 """One statistic of an array, along any axes."""
 
-from typing import TypeAlias
-
 import numpy as np
 
 from statkern._kernels.moments.states import (
@@ -17,12 +15,12 @@ from statkern.input import (
     View,
     as_array,
     broadcast_pair,
-    check_integer,
     check_nan_policy,
     check_non_negative,
     check_not_missing,
     view_of,
 )
+from statkern.input.checks import Axis, reduced_axes
 from statkern.moments.reads import (
     DEVIATION,
     FIELDS,
@@ -35,21 +33,6 @@ from statkern.moments.reads import (
     WeightKind,
     check_divisor,
 )
-
-Axis: TypeAlias = int | tuple[int, ...] | None
-
-
-def _reduced_axes(axis: Axis, ndim: int) -> list[int]:
-    if axis is None:
-        return list(range(ndim))
-    axes = [check_integer(each, "axis") for each in (axis if isinstance(axis, tuple | list) else (axis,))]
-    for each in axes:
-        if not -ndim <= each < ndim:
-            raise np.exceptions.AxisError(each, ndim, "x")
-    axes = [each % ndim for each in axes]
-    if len(set(axes)) < len(axes):
-        raise ValueError(f"axis names an axis twice: {axis}")
-    return axes
 
 
 def _weights_view(value: object, x: Array, axes: list[int], kept: list[int]) -> View:
@@ -86,7 +69,7 @@ def _reduce(
             return quick
     omit = check_nan_policy(nan_policy) == "omit"
     divisor = check_divisor(ddof, weight_kind)
-    axes = _reduced_axes(axis, x.ndim)
+    axes = reduced_axes(axis, x.ndim, "x")
     kept = [each for each in range(x.ndim) if each not in axes]
     if len(axes) > 1 and not kept and weights is None and not isinstance(x, np.ndarray):
         # A table is fastest a column at a time.
@@ -100,7 +83,7 @@ def _reduce(
         view = view_of(x.transpose(axes + kept) if x.ndim > 1 else x, len(axes))
         result = read_view(view, row_weights, omit, statistic, *divisor)
     if nan_policy == "raise" and np.isnan(result).any():
-        check_not_missing(x, "x")
+        check_not_missing(x, "x", value)
     if keepdims:
         return result.reshape([extent if each in kept else 1 for each, extent in enumerate(x.shape)])
     return result.reshape([x.shape[each] for each in kept])[()]
@@ -114,7 +97,22 @@ def mean(
     nan_policy: NanPolicy = "propagate",
     keepdims: bool = False,
 ) -> Result:
-    """The arithmetic mean. The parameters and the result are those of `var`."""
+    """The arithmetic mean.
+
+    Parameters
+    ----------
+    x : array_like or table
+        Real numbers.
+    axis : int, tuple of int or None
+        The axes to reduce. None is all of them, which pools a table's columns.
+    weights, nan_policy, keepdims
+        As in `var`.
+
+    Returns
+    -------
+    float64 or ndarray of float64
+        NaN where there is no data.
+    """
     result = read_quickly(x, MEAN, axis, 0, weights, "frequency", nan_policy, keepdims)
     if result is None:
         return _reduce(x, MEAN, axis, 0, weights, "frequency", nan_policy, keepdims)
@@ -138,7 +136,7 @@ def var(
     x : array_like or table
         Real numbers.
     axis : int, tuple of int or None
-        The axes to reduce. None is all of them.
+        The axes to reduce. None is all of them, which pools a table's columns.
     ddof : float
         0 for the variance of the data itself, 1 for the unbiased estimate of its population's.
     weights : array_like, optional
@@ -172,7 +170,22 @@ def std(
     nan_policy: NanPolicy = "propagate",
     keepdims: bool = False,
 ) -> Result:
-    """The standard deviation, right even where the variance overflows or underflows. See `var`."""
+    """The standard deviation, right even where the variance overflows or underflows.
+
+    Parameters
+    ----------
+    x : array_like or table
+        Real numbers.
+    axis : int, tuple of int or None
+        The axes to reduce. None is all of them, which pools a table's columns.
+    ddof, weights, weight_kind, nan_policy, keepdims
+        As in `var`.
+
+    Returns
+    -------
+    float64 or ndarray of float64
+        Exactly 0 for constant data, and NaN where there is too little.
+    """
     result = read_quickly(x, DEVIATION, axis, ddof, weights, weight_kind, nan_policy, keepdims)
     if result is None:
         return _reduce(x, DEVIATION, axis, ddof, weights, weight_kind, nan_policy, keepdims)
@@ -189,9 +202,23 @@ def sem(
     nan_policy: NanPolicy = "propagate",
     keepdims: bool = False,
 ) -> Result:
-    """The standard error of the mean, ``std / sqrt(n)``. See `var`.
+    """The standard error of the mean, ``std / sqrt(n)``.
 
     With frequency weights n is ``sum(w)``, and with reliability weights ``sum(w)**2 / sum(w**2)``.
+
+    Parameters
+    ----------
+    x : array_like or table
+        Real numbers.
+    axis : int, tuple of int or None
+        The axes to reduce. The default gives a value for each column; None is all of them.
+    ddof, weights, weight_kind, nan_policy, keepdims
+        As in `var`.
+
+    Returns
+    -------
+    float64 or ndarray of float64
+        NaN where there is too little data.
     """
     result = read_quickly(x, STANDARD_ERROR, axis, ddof, weights, weight_kind, nan_policy, keepdims)
     if result is None:
@@ -209,9 +236,23 @@ def skew(
     nan_policy: NanPolicy = "propagate",
     keepdims: bool = False,
 ) -> Result:
-    """The skewness ``m3 / m2**1.5``, which is NaN for constant data. See `var`.
+    """The skewness ``m3 / m2**1.5``.
 
-    ``bias=False`` corrects for the sample's size n (as in `sem`), and needs n > 2.
+    Parameters
+    ----------
+    x : array_like or table
+        Real numbers.
+    axis : int, tuple of int or None
+        The axes to reduce. The default gives a value for each column; None is all of them.
+    bias : bool
+        False corrects for the sample's size n (as in `sem`), and needs n > 2.
+    weights, weight_kind, nan_policy, keepdims
+        As in `var`.
+
+    Returns
+    -------
+    float64 or ndarray of float64
+        NaN for constant data, and where there is too little.
     """
     call = (x, SKEW, axis, 0 if bias else 1, weights, weight_kind, nan_policy, keepdims)
     result = read_quickly(*call)
@@ -229,9 +270,25 @@ def kurtosis(
     nan_policy: NanPolicy = "propagate",
     keepdims: bool = False,
 ) -> Result:
-    """The excess kurtosis ``m4 / m2**2 - 3``, which is NaN for constant data. See `var`.
+    """The excess kurtosis ``m4 / m2**2 - 3``.
 
-    ``bias=False`` corrects for the sample's size n (as in `sem`), and needs n > 3. ``fisher=False`` adds 3.
+    Parameters
+    ----------
+    x : array_like or table
+        Real numbers.
+    axis : int, tuple of int or None
+        The axes to reduce. The default gives a value for each column; None is all of them.
+    fisher : bool
+        False adds 3.
+    bias : bool
+        False corrects for the sample's size n (as in `sem`), and needs n > 3.
+    weights, weight_kind, nan_policy, keepdims
+        As in `var`.
+
+    Returns
+    -------
+    float64 or ndarray of float64
+        NaN for constant data, and where there is too little.
     """
     call = (x, KURTOSIS, axis, 0 if bias else 1, weights, weight_kind, nan_policy, keepdims)
     result = read_quickly(*call)

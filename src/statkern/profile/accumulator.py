@@ -60,6 +60,7 @@ class Profile(Accumulator, Printable):
         max_labels: int = 10_000,
         correlations: bool = True,
     ) -> None:
+        self._refuse_data(target)
         keys = [] if by is None else list(by) if isinstance(by, list | tuple) else [by]
         self.target = None if target is None else _as_name(target, "target")
         self.by = [_as_name(key, "by") for key in keys]

@@ -11,6 +11,9 @@ from typing import TypeAlias
 Values: TypeAlias = Sequence[float | None]
 Weights: TypeAlias = Sequence[float] | None
 
+# A size that exceeds what a statistic needs by no more than this does so by the rounding of its weights.
+_SLACK = 2.0**-20
+
 
 class _Sample:
     """The complete rows of positive weight, as deviations from their means."""
@@ -24,8 +27,8 @@ class _Sample:
         self.weights = [row[0] for row in rows]
         self.total = sum(self.weights, Fraction(0))
         # The number of observations that the weights amount to.
-        self.size = self.total
-        if weight_kind == "reliability" and rows:
+        self.size, self.reliable = self.total, weight_kind == "reliability"
+        if self.reliable and rows:
             self.size = self.total**2 / sum(weight**2 for weight in self.weights)
         columns = [[row[j + 1] for row in rows] for j in range(len(series))]
         self.means = [self.average(column) for column in columns]
@@ -42,7 +45,7 @@ class _Sample:
         return self.average([math.prod(row, start=Fraction(1)) for row in factors])
 
     def covariance(self, i: int, j: int, ddof: float) -> Fraction | None:
-        if not self.total or self.size <= ddof:
+        if not self.total or self.size - Fraction(ddof) <= _SLACK * min(max(ddof - self.reliable, 0), 1):
             return None
         return self.moment(i, j) * self.size / (self.size - Fraction(ddof))
 
@@ -83,7 +86,7 @@ def sem(x: Values, ddof: float = 1, weights: Weights = None, weight_kind: str = 
 def skew(x: Values, bias: bool = True, weights: Weights = None, weight_kind: str = "frequency") -> float:
     sample = _Sample([x], weights, weight_kind)
     n, m2, m3 = sample.size, sample.moment(0, 0), sample.moment(0, 0, 0)
-    if m2 == 0 or (not bias and n <= 2):
+    if m2 == 0 or (not bias and n <= 2 + _SLACK):
         return math.nan
     return _root(m3**2 / m2**3 * (1 if bias else n * (n - 1) / (n - 2) ** 2), m3)
 
@@ -91,7 +94,7 @@ def skew(x: Values, bias: bool = True, weights: Weights = None, weight_kind: str
 def kurtosis(x: Values, bias: bool = True, weights: Weights = None, weight_kind: str = "frequency") -> float:
     sample = _Sample([x], weights, weight_kind)
     n, m2 = sample.size, sample.moment(0, 0)
-    if m2 == 0 or (not bias and n <= 3):
+    if m2 == 0 or (not bias and n <= 3 + _SLACK):
         return math.nan
     excess = sample.moment(0, 0, 0, 0) / m2**2 - 3
     return _rounded(excess if bias else ((n + 1) * excess + 6) * (n - 1) / ((n - 2) * (n - 3)))

@@ -40,7 +40,7 @@ def read_features(X: object, *, finite: bool = True) -> Features:
         ]
         numbers = cast(Array, Columns(parts, 2))
     if finite:
-        check_finite(numbers, "X")
+        check_finite(numbers, "X", X if table is None else table)
     return Features(numbers, labels, column_names(X if table is None else table))
 
 
