@@ -1,3 +1,4 @@
+from functools import partial
 from importlib.util import find_spec
 
 import faiss
@@ -60,7 +61,7 @@ def about_as_tight(data, within):
 
 def race_lloyd(race, name, data, clusters, target=None, peers=peers_for, iterations=20):
     start = data[np.random.default_rng(0).choice(len(data), clusters, replace=False)]
-    row, few = data[0].tolist(), start[:2].tolist()
+    row, few = data[0].tolist(), start[:16].tolist()
     race(
         f"k-means, {name}, k {clusters}, {iterations} iterations",
         fit_with(stk, data, start, iterations),
@@ -69,8 +70,10 @@ def race_lloyd(race, name, data, clusters, target=None, peers=peers_for, iterati
         target=target,
         rounds=3,
         cost=("float32", 2 * data.size * clusters * iterations),
-        reference=target
-        and (lambda: reference.cluster.nearest(row, few), len(data) * clusters / 2 * iterations),
+        reference=(
+            lambda: reference.cluster.nearest(row, few),
+            len(data) * len(start) / len(few) * iterations,
+        ),
     )
 
 
@@ -110,6 +113,7 @@ def test_hard_data(race, kind):
 )
 def test_seeding(race, rows, columns, clusters, target):
     data = blobs(rows, columns, np.float32)
+    few, trials = data[:100].tolist(), 2 + int(np.log(clusters))
     race(
         f"greedy k-means++, {shape_name(data)}, k {clusters}",
         lambda: stk.kmeans_plusplus(data, clusters, random_state=0)[0],
@@ -117,6 +121,10 @@ def test_seeding(race, rows, columns, clusters, target):
         about_as_tight(data, 0.05),
         target=target,
         rounds=1,
+        reference=(
+            lambda: reference.cluster.kmeans_plusplus(few, 3, 1, [0.1, 0.5, 0.9]),
+            rows / 100 * clusters / 3 * trials,
+        ),
     )
 
 
@@ -129,7 +137,15 @@ def test_prediction(race, method):
     data = blobs(200_000, 16)
     ours, theirs = (getattr(model, method) for model in fitted_alike(data))
     work, peers = f"k-means {method}, 2e5 x 16, k 8", {"scikit-learn": lambda: theirs(data)}
-    race(work, lambda: ours(data), peers, np.testing.assert_allclose, rounds=3)
+    race(
+        work,
+        lambda: ours(data),
+        peers,
+        np.testing.assert_allclose,
+        rounds=3,
+        cost=("bytes", data.nbytes),
+        reference=(partial(reference.cluster.nearest, data[0].tolist(), data[1:9].tolist()), len(data)),
+    )
 
 
 def test_predict_one(race):
@@ -141,4 +157,5 @@ def test_predict_one(race):
         {"scikit-learn": lambda rows=data[:1]: theirs.predict(rows)[0]},
         np.testing.assert_equal,
         target=100,
+        reference=(partial(reference.cluster.nearest, data[0].tolist(), ours.cluster_centers_.tolist()), 1),
     )

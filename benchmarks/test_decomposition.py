@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from sklearn.decomposition import PCA
@@ -5,6 +7,7 @@ from sklearn.decomposition import PCA
 import statkern as stk
 from benchmarks.datasets import blobs
 from benchmarks.test_moments import within
+from statkern import reference
 
 
 @pytest.mark.parametrize(
@@ -25,7 +28,14 @@ def test_fit(race, label, shape, dtype, count, target):
         # On wide data the peer's solver is approximate.
         within(1e-4 if count is None else 0.05),
         target=target,
-        cost=target and ("float64", X.size * (shape[1] + 1)),
+        cost=("float64", X.size * (min(shape) + 1)) if X.size > 1e6 else None,
+        reference=(partial(reference.decomposition.pca, X.tolist()), 1) if X.size < 1e3 else None,
+    )
+
+
+def by_reference(model, row):
+    return partial(
+        reference.decomposition.transform, row.tolist(), model.mean_.tolist(), model.components_.tolist()
     )
 
 
@@ -34,11 +44,24 @@ def test_transform(race, dtype, count):
     X = blobs(300_000, 64, dtype)
     ours, theirs = (model(count).fit(X[:5000]) for model in (stk.PCA, PCA))
     peers = {"scikit-learn": lambda: theirs.transform(X)[:99]}
-    race(f"PCA.transform, 3e5 x 64 {dtype} to {count}", lambda: ours.transform(X)[:99], peers, within(1e-3))
+    race(
+        f"PCA.transform, 3e5 x 64 {dtype} to {count}",
+        lambda: ours.transform(X)[:99],
+        peers,
+        within(1e-3),
+        cost=("bytes", X.nbytes * (1 + count / 64)) if count < 64 else ("float64", 2 * X.size * count),
+        reference=(by_reference(ours, X[0]), len(X)),
+    )
 
 
 def test_transform_one(race):
     X = blobs(1000, 16)
     ours, theirs, row = stk.PCA(4).fit(X), PCA(4).fit(X), X[0]
     peers = {"scikit-learn": lambda: theirs.transform(row[None])[0]}
-    race("PCA.transform_one, 16 features", lambda: ours.transform_one(row), peers, within(1e-9))
+    race(
+        "PCA.transform_one, 16 features",
+        lambda: ours.transform_one(row),
+        peers,
+        within(1e-9),
+        reference=(by_reference(ours, row), 1),
+    )

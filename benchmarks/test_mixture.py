@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from sklearn.datasets import load_iris
@@ -7,6 +9,7 @@ import statkern as stk
 from benchmarks.datasets import blobs
 from statkern import reference
 from tests.mixture.data import KINDS, started, unconverged
+from tests.mixture.data import components as as_components
 
 pytestmark = [unconverged, pytest.mark.filterwarnings("ignore:Best performing initialization")]
 
@@ -54,8 +57,9 @@ def test_fit(race, kind, rows, columns, components, dtype, target):
         {"scikit-learn": lambda: theirs.fit(X).means_},
         lambda a, b: agree(a, b, 1e-2 if dtype == "float32" else 1e-8),
         target=target,
-        reference=target
-        and (lambda: reference.mixture.em_step(few, [component]), rows / 4 * components * 10),
+        reference=(lambda: reference.mixture.em_step(few, [component]), rows / 4 * components * 10)
+        if columns <= 16
+        else None,
         cost=terms and ("float64", 10 * rows * components * 4 * terms),
         rounds=3,
     )
@@ -81,7 +85,17 @@ def test_answers(race, method, kind):
     X = blobs(100_000, 16)
     ours, theirs = (getattr(model.fit(X[:5000]), method) for model in contestants(X, 16, kind, 2))
     work = f"{method}, {kind} mixture, 100,000 x 16, 16 components"
-    race(work, lambda: ours(X), {"scikit-learn": lambda: theirs(X)}, agree, rounds=3)
+    oracle = partial(reference.mixture.posterior, X[0].tolist(), as_components(ours.__self__))
+    cost = "float64", X.size * 16 * (19 if kind == "full" else 3)
+    race(
+        work,
+        lambda: ours(X),
+        {"scikit-learn": lambda: theirs(X)},
+        agree,
+        rounds=3,
+        cost=cost,
+        reference=(oracle, len(X)),
+    )
 
 
 @pytest.mark.parametrize("kind", ["full", "diag"])
@@ -91,7 +105,14 @@ def test_one_row(race, kind):
     row, rows = X[0], X[:1]
     work = f"predict_proba_one, {kind} mixture, 16 columns, 16 components"
     peers = {"scikit-learn": lambda: theirs.predict_proba(rows)[0]}
-    race(work, lambda: ours.predict_proba_one(row), peers, agree, rounds=3)
+    race(
+        work,
+        lambda: ours.predict_proba_one(row),
+        peers,
+        agree,
+        rounds=3,
+        reference=(partial(reference.mixture.posterior, row.tolist(), as_components(ours)), 1),
+    )
 
 
 def test_soft_kmeans(race):
@@ -108,4 +129,15 @@ def test_soft_kmeans(race):
         return centres
 
     work = "soft k-means, 100,000 x 16, 16 clusters, 10 iterations"
-    race(work, lambda: model.fit(X).cluster_centers_, {"NumPy": by_hand}, agree, rounds=3)
+    race(
+        work,
+        lambda: model.fit(X).cluster_centers_,
+        {"NumPy": by_hand},
+        agree,
+        rounds=3,
+        cost=("float64", 10 * X.size * 16 * 4),
+        reference=(
+            partial(reference.mixture.soft_kmeans_step, X[:4].tolist(), X[:16].tolist(), 1),
+            len(X) / 4 * 10,
+        ),
+    )

@@ -27,7 +27,11 @@ def _exact_weights(weights: Iterable[float] | None, rows: int) -> list[Fraction]
     return [Fraction(1)] * rows if weights is None else [Fraction(float(weight)) for weight in weights]
 
 
-def exact_squared_distance(a: Point, b: Point) -> Fraction:
+def _widest_gap(a: Point, b: Point) -> Fraction:
+    return max(abs(Fraction(x) - Fraction(y)) for x, y in zip(a, b, strict=True))
+
+
+def _exact_squared_distance(a: Point, b: Point) -> Fraction:
     return sum(((Fraction(x) - Fraction(y)) ** 2 for x, y in zip(a, b, strict=True)), Fraction())
 
 
@@ -39,18 +43,14 @@ def nearest(row: Point, centres: Sequence[Point]) -> tuple[Fraction, int]:
     """
     sums = [squared_distance(row, centre) for centre in centres]
     least = min(sums)
-    chosen, tied = centres[sums.index(least)], least * (1 + Fraction(1, 2**44))
-    together = [
-        number
-        for number, centre in enumerate(centres)
-        if sums[number] <= tied
-        and all(
-            (Fraction(x) - Fraction(y)) ** 2 <= least / 2**32 for x, y in zip(centre, chosen, strict=True)
-        )
-    ]
-    if len(together) > 1:
-        together.sort(key=lambda number: exact_squared_distance(row, centres[number]))
-    return sums[together[0]], together[0]
+    chosen, most = sums.index(least), least * (1 + Fraction(1, 2**44))
+    tied = [number for number, total in enumerate(sums) if total <= most]
+    if len(tied) > 1:
+        together = [
+            number for number in tied if _widest_gap(centres[number], centres[chosen]) ** 2 <= least / 2**32
+        ]
+        chosen = min(together, key=lambda number: _exact_squared_distance(row, centres[number]))
+    return sums[chosen], chosen
 
 
 def _mean(members: Sequence[tuple[Point, Fraction]]) -> list[float]:
