@@ -140,13 +140,14 @@ def _indexed_source(
 
 
 def _imported_source(column: Imported, name: str, most_reserved: int) -> Source:
+    form: Any
     if column.format in _TEXT_FORMATS:
         form, width, family = _TEXT_FORMATS[column.format]
         encoder = Encoder.of_column(column.pieces, column.owner, form, width, width)
         return Source(encoder, partial(_texts_of, encoder, family, name), True)
     dtype = _NUMBER_FORMATS[column.format]
     kind, width = dtype.kind, dtype.itemsize
-    form = "bits" if kind == "b" else _form_of(width, kind == "u")
+    form = _form_of(width, kind == "u") if kind != "b" else "bits"
     encoder = Encoder.of_column(
         column.pieces, column.owner, form, width, width, most_reserved * (kind in "iu")
     )
