@@ -49,7 +49,7 @@ cdef void empty_cell(const double* cell, int64_t lanes, Form form, Summary* tota
     cdef double weight = cell[<int>WEIGHT * lanes]
     if weight == 0:
         return
-    cdef Frame frame = Frame(0, 1, cell[0])
+    cdef Frame frame = Frame(0, 1, cell[<int>PIVOT])
     cdef Sums sums = Sums(weight, weight, weight, weight * (weight - 1) / 2, cell[<int>S1 * lanes],
                           cell[<int>S2 * lanes], NAN, NAN, cell[<int>LOW * lanes], cell[<int>HIGH * lanes])
     cdef Summary part
@@ -67,7 +67,7 @@ cdef void renew_cell(double* cell, int64_t lanes, Form form, const Summary* tota
     for field in range(field_count(form)):
         cell[field * lanes] = 0
     # Beside values that need a scale, tame ones have no digits to lose.
-    cell[0] = total.pivot if total.scale == 1 and fabs(total.pivot) < INFINITY else 0
+    cell[<int>PIVOT] = total.pivot if total.scale == 1 and fabs(total.pivot) < INFINITY else 0
     cdef double growth = min(LONGEST_SUM / total.count, <double>GROWTH)
     cdef double room = total.weight * total.weight_unit * growth
     cell[<int>ROOM * lanes] = room if form == WEIGHTED else floor(room)
@@ -101,7 +101,7 @@ cdef inline void add_powers(double* cell, int64_t lanes, Form form, double d, do
 cdef inline void add_to_cell(double* cell, int64_t lanes, Form form, double x, double remainder,
                              double w) noexcept nogil:
     """Adds the value x + remainder, for which there is room. A remainder of -0.0 costs nothing."""
-    add_powers(cell, lanes, form, (x - cell[0]) + remainder, w)
+    add_powers(cell, lanes, form, (x - cell[<int>PIVOT]) + remainder, w)
     if lanes == 1:
         store_pair(cell + <int>LOW, stretched(load_pair(cell + <int>LOW), x))
     else:
@@ -137,7 +137,7 @@ cdef inline bint add_to_cells(double* cell, Form form, f64v x, mask keep, double
 
 cdef inline void open_cell(double* cell, int64_t lanes, double x, double w) noexcept nogil:
     """A cell's first value stands in for the summary, which among many groups is far from the cache."""
-    cell[0] = cell[<int>LOW * lanes] = cell[<int>HIGH * lanes] = x
+    cell[<int>PIVOT] = cell[<int>LOW * lanes] = cell[<int>HIGH * lanes] = x
     cell[<int>ROOM * lanes] = w * (1 + <int>GROWTH)
 
 

@@ -74,7 +74,7 @@ cdef inline void add_plain_row(const Job* job, const Run* run, double* cell, dou
                                Form form) noexcept nogil:
     """A value within the cell's range is not missing, needs no scale, and leaves the range as it is."""
     if likely(cell[<int>LOW] <= x and x <= cell[<int>HIGH] and has_room(cell)):
-        add_powers(cell, 1, form, x - cell[0], 1)
+        add_powers(cell, 1, form, x - cell[<int>PIVOT], 1)
     else:
         add_unusual(job, run, cell, row)
 

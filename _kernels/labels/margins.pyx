@@ -4,9 +4,13 @@ from libc.float cimport DBL_EPSILON, DBL_MIN
 from libc.math cimport frexp, ldexp, log, log1p
 from libc.stdint cimport int64_t
 from libc.stdlib cimport calloc, free
+from libcpp.algorithm cimport sort
 
 from statkern._kernels.input.loader cimport address
 from statkern._kernels.runtime.memory cimport checked
+from statkern._kernels.runtime.pool cimport cancelled, parallel_for
+
+include "chance.pxi"
 
 cdef struct Sum:
     double rounded, error
@@ -121,3 +125,36 @@ def independence(rows, columns, counts, scaled, expected):
             surprise = -(log(share) if share < 0.5 else log1p(-expected_in_gaps(&table, width) / square))
         free(table.by_row)
     return height, width, surprise
+
+
+def odds_against(columns, counts, odds):
+    """Fills `odds` with the rest of each cell's column over its own count. Takes what `independence` does."""
+    cdef const int64_t* column_of = <int64_t*>address(columns)
+    cdef const double* given = <double*>address(counts)
+    cdef double* out = <double*>address(odds)
+    cdef int64_t cells = len(counts), i
+    cdef Line* lines = <Line*>checked(calloc(extent_of(column_of, cells), sizeof(Line)))
+    cdef Line* line
+    with nogil:
+        for i in range(cells):
+            lines[column_of[i]].total += given[i]
+        # Where one cell is nearly all of its column, the rest is summed, since a difference would cancel.
+        for i in range(cells):
+            line = lines + column_of[i]
+            line.others += 0 if given[i] > 0.75 * line.total else given[i]
+        for i in range(cells):
+            line = lines + column_of[i]
+            out[i] = (line.others if given[i] > 0.75 * line.total else line.total - given[i]) / given[i]
+    free(lines)
+    return odds
+
+
+def bins_of_levels(counts, int64_t bins, places):
+    """Fills an int64 array with the bin of each of some ordered values, from their float64 counts."""
+    cdef const double* count = <double*>address(counts)
+    cdef int64_t* place = <int64_t*>address(places)
+    cdef double below = 0, rows = counts.sum()
+    cdef int64_t i
+    for i in range(len(counts)):
+        place[i] = bin_of(2 * below + count[i], rows, bins)
+        below += count[i]

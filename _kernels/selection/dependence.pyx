@@ -5,14 +5,14 @@ as long as a column's levels, so time and memory never follow levels x levels.
 """
 
 cimport numpy as cnp
-from libc.math cimport copysign, fabs, isfinite, log
+from libc.math cimport isfinite
 from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint64_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, memset
-from libcpp.algorithm cimport sort
 
 from statkern._kernels.input.loader cimport address
 from statkern._kernels.input.row cimport read_plain_row
+from statkern._kernels.labels.margins cimport Margin, beyond_chance, bin_of, margin_of, n_log_n
 from statkern._kernels.runtime.memory cimport checked
 from statkern._kernels.runtime.pool cimport cancelled, ceil_div, parallel_for
 
@@ -23,7 +23,6 @@ cnp.import_array()
 cdef enum:
     BYTE_CODES = 256
 
-include "chance.pxi"
 include "keeping.pxi"
 include "ranking.pxi"
 

@@ -13,23 +13,6 @@ cdef struct BinJob:
     int64_t rows, bins
 
 
-cdef inline int bin_of(double doubled_middle, double rows, int bins) noexcept nogil:
-    """The bin of the middle of a value's rows. There is an odd number, and x and -x get mirrored ones."""
-    cdef double offset = doubled_middle - rows
-    return bins // 2 + <int>copysign((fabs(offset) * bins + rows) / (2 * rows), offset)
-
-
-def bins_of_levels(counts, int64_t bins, places):
-    """Fills an int64 array with the bin of each of some ordered values, from their float64 counts."""
-    cdef const double* count = <double*>address(counts)
-    cdef int64_t* place = <int64_t*>address(places)
-    cdef double below = 0, rows = counts.sum()
-    cdef int64_t i
-    for i in range(len(counts)):
-        place[i] = bin_of(2 * below + count[i], rows, bins)
-        below += count[i]
-
-
 cdef void bin_column(void* context, int64_t task, void* _) noexcept nogil:
     """Numbers the bins that are not empty, in their order."""
     cdef const BinJob* job = <BinJob*>context

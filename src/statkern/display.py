@@ -1,6 +1,7 @@
 """Results as tables: aligned text in a terminal, and HTML in a notebook. Users' text stays text."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
+from functools import partial
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -15,11 +16,15 @@ _GAP = "..."
 
 
 class Section(NamedTuple):
-    """A title and columns of one length. `formats` gives some columns a format for floats, such as ".1%"."""
+    """A title and columns of one length. `formats` gives some columns a format for floats, such as ".1%".
+
+    The first `label_columns` name the rows. Their numbers are no quantities, and are shown as they are.
+    """
 
     title: str
     columns: Mapping[Any, Any]
     formats: Mapping[Any, str] | None = None
+    label_columns: int = 1
 
 
 class _Column(NamedTuple):
@@ -45,6 +50,8 @@ class Printable:
 class ResultTable(Printable, dict[str, Any]):
     """A dict of columns, which pandas, polars and pyarrow accept, and which prints as a table."""
 
+    label_columns = 1
+
     def row(self, label: object) -> dict[str, Any]:
         """The row that has this label in its first column."""
         labels = list(next(iter(self.values()), ()))
@@ -54,7 +61,7 @@ class ResultTable(Printable, dict[str, Any]):
         return {name: column[index] for name, column in self.items()}
 
     def _sections(self) -> list[Section]:
-        return [Section("", self)]
+        return [Section("", self, None, self.label_columns)]
 
 
 def unused_name(name: str, taken: Collection[str]) -> str:
@@ -69,17 +76,34 @@ def _printable(text: str) -> str:
     return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
-def cell_text(value: Any, number_format: str | None = None) -> str:
-    if value is None:
-        return ""
+def _is_whole(value: Any) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool | np.timedelta64)
+
+
+def _has_separators(value: Any) -> bool:
+    return _is_whole(value) and abs(int(value)) >= 10_000
+
+
+def exact_text(value: Any) -> str:
+    """All of a label. A date leaves out the parts of the time that are 0."""
+    if isinstance(value, tuple):
+        return ", ".join(map(exact_text, value))
+    return str(np.datetime_as_string(value, "auto") if isinstance(value, np.datetime64) else value)
+
+
+def _label_text(value: Any) -> str:
+    text = "" if value is None else exact_text(value)
+    text = text.removesuffix(".0") if isinstance(value, float | np.floating) else text
+    return _printable(text if len(text) <= _LONGEST_CELL else text[: _LONGEST_CELL - len(_GAP)] + _GAP)
+
+
+def cell_text(value: Any, number_format: str | None = None, separated: bool = False) -> str:
+    """`separated` gives thousands separators to integers of four digits too, as their neighbours have."""
     if isinstance(value, float | np.floating):
         if number_format is None and 1e5 <= abs(float(value)) < 1e15:
             return f"{value:,.0f}"
         return format(value, number_format or ".6g") if value == value else "nan"
-    if isinstance(value, Integral) and not isinstance(value, bool | np.timedelta64):
-        return f"{value:,}" if abs(int(value)) >= 10_000 else str(value)
-    text = ", ".join(map(str, value)) if isinstance(value, tuple) else str(value)
-    return _printable(text if len(text) <= _LONGEST_CELL else text[: _LONGEST_CELL - len(_GAP)] + _GAP)
+    return f"{value:,}" if _has_separators(value) or (separated and _is_whole(value)) else _label_text(value)
 
 
 def brief(value: Any) -> str:
@@ -115,10 +139,14 @@ def _columns(section: Section) -> list[_Column]:
             columns.append(_Column([_GAP] * (len(rows) + 1), False))
             continue
         name, values = items[index]
-        number_format = (section.formats or {}).get(name)
-        cells = [_GAP if row is None else cell_text(values[row], number_format) for row in rows]
+        if index < section.label_columns:
+            write: Callable[[Any], str] = _label_text
+        else:
+            separated = any(row is not None and _has_separators(values[row]) for row in rows)
+            write = partial(cell_text, number_format=(section.formats or {}).get(name), separated=separated)
+        cells = [_GAP if row is None else write(values[row]) for row in rows]
         is_text = any(row is not None and isinstance(values[row], str | bytes | tuple) for row in rows)
-        columns.append(_Column([cell_text(name), *cells], not is_text))
+        columns.append(_Column([_label_text(name), *cells], not is_text))
     return columns
 
 

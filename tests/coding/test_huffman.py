@@ -8,6 +8,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -199,3 +200,12 @@ def test_a_right_checksum_does_not_excuse_a_wrong_count(weights, count):
 def test_bad_arguments(call, message):
     with pytest.raises((TypeError, ValueError), match=message):
         call()
+
+
+@pytest.mark.parametrize("hold", [pa.array, pl.Series, pd.Series, pd.Categorical])
+@pytest.mark.parametrize("symbols", [[5, -1, 5, 7], ["é", "ab", "ab", "z"]])
+def test_a_column_is_fitted_as_its_list(hold, symbols):
+    assert stk.HuffmanCode.fit(hold(symbols)).__getstate__()["symbols"] == sorted(set(symbols))
+    assert stk.HuffmanCode.fit(hold(symbols)).codes == stk.HuffmanCode.fit(symbols).codes
+    with pytest.raises(TypeError, match="symbols must have strings or 64-bit integers"):
+        stk.HuffmanCode.fit(hold([*symbols, None]))

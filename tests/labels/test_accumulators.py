@@ -1,3 +1,4 @@
+import datetime
 import math
 import pickle
 from collections import Counter
@@ -232,3 +233,45 @@ def test_many_texts_with_long_common_starts_are_sorted(kind):
     ] * 2
     counts = stk.Counts().update(pa.array(cells, kind))
     assert list(counts.to_dict().items()) == sorted(Counter(cells).items())
+
+
+@pytest.mark.parametrize("unit", ["us", "ns"])
+def test_dates_of_any_unit_are_found_by_pythons_own(unit):
+    days, day = (
+        np.array(["2020-01-01", "2020-01-01", "2020-01-02"], f"M8[{unit}]"),
+        datetime.datetime(2020, 1, 1),
+    )
+    assert stk.Counts().update(days).to_dict()[day] == 2
+    assert stk.Counts().update(days - days[0]).to_dict()[datetime.timedelta(1)] == 1
+    groups = stk.GroupedMoments().update(days, [1, 2, 3])
+    assert groups[day].mean() == groups[pd.Timestamp(day)].mean() == groups[days[0]].mean() == 1.5
+    assert not any(key in groups for key in (datetime.datetime(9000, 1, 1), int(days.view("i8")[0]), "2020"))
+
+
+def test_nanoseconds_stay_apart():
+    times = np.array([1, 2, 2], "M8[ns]")
+    assert stk.Counts().update(times).to_dict() == {times[0]: 1, times[1]: 2}
+    assert stk.GroupedMoments().update(times, [1, 2, 4])[times[1]].mean() == 3
+
+
+def test_labels_print_as_they_are():
+    assert repr(stk.Counts().update([10001] * 9050 + [94110] * 12044)).split()[-4:] == [
+        *("10001", "9,050", "94110", "12,044")
+    ]
+    assert "123456.5" in repr(stk.Counts().update([123456.5]))
+    assert repr(stk.Contingency().update([10001], [94110])).split()[-3:] == ["94110", "10001", "1"]
+    groups = stk.GroupedMoments().update(([10001], [94110]), [1.0])
+    assert "10001  94110" in repr(groups)
+    assert "10001  94110" in repr(groups.summary())
+    days = np.array(["2024-01-24", "2024-10-01"], "M8[us]")
+    assert "2024-01-24  " in repr(stk.Counts().update(days))
+    summary = repr(stk.Profile().update({"day": days}).summary())
+    assert "2024-01-24 to 2024-10-01" in summary
+    assert "nan" not in summary
+
+
+def test_a_contingency_is_read_afresh_after_each_update():
+    held = stk.Contingency.from_table([[0, 2], [3, 0]], ["b", "a"], [9, 1])
+    assert held.table.tolist() == [[0, 3], [2, 0]]
+    assert held.copy().update(["c"], [1]).table.tolist() == [[0, 3], [2, 0], [1, 0]]
+    assert held.update(["a"], [5]).table.tolist() == [[0, 1, 3], [2, 0, 0]]

@@ -46,7 +46,7 @@ def test_the_flights_figures(profile):
     assert (delay["mean"], delay["std"]) == pytest.approx((6.895, 44.633), abs=5e-4)
     assert profile.corr().row("arr_delay")["dep_delay"] == pytest.approx(0.914803, abs=5e-7)
     assert profile.summary(base=2).row("carrier")["entropy"] == pytest.approx(3.1764, abs=5e-5)
-    assert profile.summary().row("time_hour")["note"] == "2013-01-01T10:00:00 to 2014-01-01T04:00:00"
+    assert profile.summary().row("time_hour")["note"] == "2013-01-01T10:00 to 2014-01-01T04:00"
 
 
 def test_the_flights_agree_with_pandas_and_with_the_functions(table, profile):
@@ -126,7 +126,7 @@ def test_too_many_labels_are_reported():
     row = profile.summary().row("id")
     assert (row["count"], row["distinct"], row["note"]) == (3000, None, "over 100 labels")
     assert math.isnan(row["entropy"])
-    assert profile.summary().row("day")["note"].endswith("to 2020-01-01T00:49:59.000000")
+    assert profile.summary().row("day")["note"].endswith("to 2020-01-01T00:49:59")
     assert profile.mutual_information().row("id")["note"] == "over 100 labels"
     assert "No means by id: over 100 groups" in repr(profile)
     with pytest.raises(ValueError, match="by gave over 100 groups"):

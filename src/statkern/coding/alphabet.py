@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from statkern.input import Array, as_array
+from statkern.input.levels import plain_labels
 
 Symbol: TypeAlias = int | str
 
@@ -16,6 +17,8 @@ _BYTES = (bytes, bytearray)
 
 
 def as_symbol(value: object, name: str) -> Symbol:
+    if type(value) is int and -(2**63) <= value < 2**63:
+        return value
     value = value.item() if isinstance(value, np.generic) else value
     if isinstance(value, str):
         return str(value)
@@ -47,8 +50,9 @@ class Alphabet:
 
     def __init__(self, symbols: list[Symbol], coded: Array) -> None:
         self.symbols = symbols
-        self._integers = all(isinstance(symbol, int) for symbol in symbols)
-        self._text = all(isinstance(symbol, str) and len(symbol) == 1 for symbol in symbols)
+        kinds = set(map(type, symbols))
+        self._integers = kinds == {int}
+        self._text = kinds == {str} and set(map(len, map(str, symbols))) == {1}
         if self._text:
             self.spellings = code_points("".join(map(str, symbols)))
         else:
@@ -74,7 +78,7 @@ class Alphabet:
                 return symbols, symbols
         if not isinstance(symbols, Iterable):
             raise TypeError(f"symbols must be a sequence, not {type(symbols).__name__}")
-        labels = as_list(symbols)
+        labels = plain_labels(symbols)
         try:
             return np.fromiter(map(self._number_of.get, labels, repeat(-1)), np.int32, len(labels)), labels
         except TypeError as error:
@@ -86,10 +90,3 @@ class Alphabet:
         if self._text:
             return str(spelt.data, "latin-1" if spelt.itemsize == 1 else "utf-32-le", "surrogatepass")
         return np.array(self.symbols, object)[spelt].tolist()
-
-
-def as_list(labels: Any) -> list[Any]:
-    for method in ("tolist", "to_pylist", "to_list"):
-        if hasattr(labels, method):
-            return list(getattr(labels, method)())
-    return list(labels)

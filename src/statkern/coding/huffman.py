@@ -12,9 +12,12 @@ import numpy as np
 
 from statkern._kernels.coding import prefix_code
 from statkern.accumulator import state_array
-from statkern.coding.alphabet import Alphabet, Symbol, as_integers, as_list, as_symbol, code_points
+from statkern.coding.alphabet import Alphabet, Symbol, as_integers, as_symbol, code_points
 from statkern.coding.canonical import CanonicalCode, optimal_lengths
 from statkern.input import Array, Floats, as_floats, check_integer, check_non_negative, view_of
+from statkern.input.families import family_of_column, holds_integers
+from statkern.input.levels import plain_labels
+from statkern.input.tables import Table, take_apart
 from statkern.labels import Counts
 
 _MOST_WORDS = 1 << 20
@@ -28,7 +31,29 @@ def _checksum(count: int, body: memoryview) -> int:
 
 
 def _count_values(values: Array) -> dict[Any, int]:
-    return {int(value): count for value, count in Counts("raise").update(values).to_dict().items()}
+    return Counts().update(values).to_dict()
+
+
+def _count_column(symbols: Any) -> dict[Any, int] | None:
+    """Of a complete column of integers or text, of pandas, polars or Arrow. Otherwise None."""
+    parts = take_apart(symbols, "symbols") if hasattr(symbols, "__len__") else None
+    if (
+        parts is None
+        or isinstance(parts, Table)
+        or not (holds_integers(parts) or family_of_column(parts) == "text")
+    ):
+        return None
+    if isinstance(parts, np.ndarray) and parts.dtype.kind == "O":
+        return None
+    counts = Counts().update(Table([0], [parts], len(parts)))
+    return None if counts.missing else counts.to_dict()
+
+
+def _count_items(labels: list[Any]) -> dict[Any, int]:
+    if not set(map(type, labels)) <= {int, str}:
+        labels = [as_symbol(label, "symbols") for label in labels]
+    counts = {as_symbol(label, "symbols"): count for label, count in Counter(labels).items()}
+    return dict(sorted(counts.items(), key=lambda pair: (isinstance(pair[0], str), pair[0])))
 
 
 class HuffmanCode:
@@ -101,8 +126,7 @@ class HuffmanCode:
         ):
             counts = _count_values(as_integers(symbols))
         elif isinstance(symbols, Iterable):
-            counts = Counter(as_symbol(label, "symbols") for label in as_list(symbols))
-            counts = dict(sorted(counts.items(), key=lambda pair: (isinstance(pair[0], str), pair[0])))
+            counts = _count_column(symbols) or _count_items(plain_labels(symbols))
         else:
             raise TypeError(f"symbols must be a sequence, not {type(symbols).__name__}")
         if not counts:
@@ -144,7 +168,7 @@ class HuffmanCode:
             lambda body: _HEADER.pack(count, self._fingerprint, _checksum(count, body)),
         )
         if isinstance(coded, int):
-            (symbol,) = as_list(sequence[coded : coded + 1])
+            (symbol,) = plain_labels(sequence[coded : coded + 1])
             raise ValueError(f"symbols has {symbol!r:.60} at index {coded}, which has no code")
         return coded
 

@@ -22,7 +22,7 @@ from statkern.input import (
 )
 from statkern.input.label_columns import as_labels, both_sides
 from statkern.input.labels import StoredKeys, labels_of
-from statkern.input.levels import Positions, as_levels
+from statkern.input.levels import Positions, as_levels, family_of, family_of_type, numpy_time, plain_label
 from statkern.input.tables import column_order
 from statkern.labels.keyed import Keyed, Summary
 from statkern.labels.tally import check_same_rows, counting_encoding, refuse_missing
@@ -151,17 +151,6 @@ class GroupedMoments(Keyed, MomentReads, Printable):
         self.names, self._row_shape = self.names or other.names, other._row_shape
         return states
 
-    def _with_columns(self, names: list[str]) -> Self:
-        """A copy of an omitting accumulator with these named columns, of which the new ones are empty."""
-        twin = self.copy()
-        if twin.names != names and twin._sides:
-            keys, states = twin._summary()
-            places = {name: place for place, name in enumerate(twin.names or [])}
-            padded = np.concatenate([states, np.zeros((len(states), 1, len(FIELDS)))], 1)
-            twin._main = Summary(keys, padded.take([*(places.get(name, -1) for name in names), -2], 1))
-            twin.names, twin._row_shape = list(names), (len(names),)
-        return twin
-
     def _of_values(self, states: Floats) -> Floats:
         return np.ascontiguousarray(states[:, : self._row_shape[0]] if self._row_shape else states[:, 0])
 
@@ -230,10 +219,12 @@ class GroupedMoments(Keyed, MomentReads, Printable):
                 cells.tolist() if cells.dtype.kind in "OUS" else cells
             )
         table.update(columns)
+        table.label_columns = len(table) - len(reads)
         return table
 
     def _sections(self) -> list[Section]:
-        return [Section(f"GroupedMoments: {self._extent()}", self.summary())]
+        table = self.summary()
+        return [Section(f"GroupedMoments: {self._extent()}", table, None, table.label_columns)]
 
     def __getstate__(self) -> dict[str, Any]:
         with self._lock:
@@ -256,13 +247,20 @@ class GroupedMoments(Keyed, MomentReads, Printable):
         self._restore(state, restored_summaries(state.get("summaries"), (None, width)))
 
 
+def with_columns(groups: GroupedMoments, names: list[str]) -> GroupedMoments:
+    """A copy of an omitting accumulator with these named columns, of which the new ones are empty."""
+    twin = groups.copy()
+    if twin.names != names and twin._sides:
+        keys, states = twin._summary()
+        places = {name: place for place, name in enumerate(twin.names or [])}
+        padded = np.concatenate([states, np.zeros((len(states), 1, len(FIELDS)))], 1)
+        twin._main = Summary(keys, padded.take([*(places.get(name, -1) for name in names), -2], 1))
+        twin.names, twin._row_shape = list(names), (len(names),)
+    return twin
+
+
 def _key_names(count: int) -> list[str]:
     return ["key"] if count == 1 else [f"key {index}" for index in range(count)]
-
-
-def _plain(cell: Any) -> Any:
-    # Python compares an integer with a float exactly, and NumPy does not.
-    return cell.item() if isinstance(cell, np.integer | np.floating) and cell.dtype.kind != "m" else cell
 
 
 def _find(keys: StoredKeys, key: Any) -> int | None:
@@ -270,12 +268,15 @@ def _find(keys: StoredKeys, key: Any) -> int | None:
     if len(cells) != len(keys):
         return None
     first, stop = 0, len(keys[0])
-    for levels, cell in zip(map(as_levels, keys), map(_plain, cells), strict=True):
+    for levels, cell in zip(map(as_levels, keys), cells, strict=True):
+        # Python compares an integer with a float exactly, and NumPy does not; but only NumPy has nanoseconds.
+        is_time = levels.dtype.kind in "Mm" and family_of_type(type(cell)) == family_of(levels)
+        plain: Any = numpy_time if is_time else plain_label
         try:
-            first = bisect_left(levels, cell, first, stop, key=_plain)
-            stop = bisect_right(levels, cell, first, stop, key=_plain)
-            if first == stop or _plain(levels[first]) != cell:
+            first = bisect_left(levels, plain(cell), first, stop, key=plain)
+            stop = bisect_right(levels, plain(cell), first, stop, key=plain)
+            if first == stop or plain(levels[first]) != plain(cell):
                 return None
-        except (TypeError, ValueError):
+        except (OverflowError, TypeError, ValueError):
             return None
     return first

@@ -34,6 +34,8 @@ RawCounts: TypeAlias = NDArray[np.float64]
 
 # The codes of this many rows stay in cache until they are used.
 SLAB_ROWS = 1 << 19
+# So few labels are sorted sooner than an encoder is set up.
+_SORTED_AT_ONCE = 512
 _OPENING_ROWS, _KNOWN_ROWS = 1 << 16, 1 << 22
 
 # Runs of rows, each as its first row and its stop.
@@ -177,9 +179,12 @@ def joint_encoding(parts: Sequence[Encoding], most_reserved: int = 0) -> Encodin
     return reduce(lambda left, right: PairEncoding(left, right, most_reserved), parts)
 
 
-def encode_keys(keys: StoredKeys, name: str = "labels") -> tuple[StoredKeys, Positions]:
-    """The distinct keys in order, and the position of each key among them."""
-    encoding = encoding_of(Table(list(range(len(keys))), list(keys), len(keys[0])), name)
+def encode_keys(keys: StoredKeys) -> tuple[StoredKeys, Positions]:
+    """The distinct keys in order, and the position of each key among them. None is missing."""
+    if len(keys) == 1 and len(keys[0]) <= _SORTED_AT_ONCE and isinstance(keys[0], np.ndarray):
+        levels, places = sort_levels(keys[0])
+        return (levels,), places
+    encoding = encoding_of(Table(list(range(len(keys))), list(keys), len(keys[0])), "labels")
     codes = encoding.all_codes()
     distinct, positions = encoding.ordered()
     return distinct, positions[codes]
@@ -213,7 +218,8 @@ def recode(codes: Codes, positions: Positions) -> Codes:
 
 def check_same_family(known: str | None, found: str | None, name: str) -> None:
     if known and found and known != found:
-        raise TypeError(f"{name} holds {found}, but the earlier labels were {known}")
+        earlier = "numbers or booleans" if known == "numbers" else known
+        raise TypeError(f"{name} holds {found}, but the earlier labels were {earlier}")
 
 
 def merge_labels(known: Levels, new: Levels, name: str) -> tuple[Levels, Positions, Positions]:

@@ -94,7 +94,7 @@ def _from_objects(cells: list[Any], name: str) -> tuple[Levels, NDArray[np.bool]
     if "numbers" in examples or not examples:
         levels = _from_numbers([_plain_number(cell, name) for cell in cells])
     elif "dates" in examples or "durations" in examples:
-        levels = np.array([_plain_time(cell) for cell in cells])
+        levels = np.array([numpy_time(cell) for cell in cells])
     else:
         levels = object_array([str.__str__(cell) if "text" in examples else bytes(cell) for cell in cells])
     return levels, np.array(present, bool)
@@ -117,7 +117,7 @@ def _from_numbers(numbers: list[bool | int | float]) -> Levels:
     return array if array.dtype.kind != "f" or array.tolist() == numbers else object_array(numbers)
 
 
-def _plain_time(cell: Any) -> Any:
+def numpy_time(cell: Any) -> Any:
     if hasattr(cell, "to_numpy"):
         return cell.to_numpy()
     if isinstance(cell, datetime.time):
@@ -127,6 +127,27 @@ def _plain_time(cell: Any) -> Any:
     return (
         np.timedelta64(cell) if isinstance(cell, datetime.timedelta | np.timedelta64) else np.datetime64(cell)
     )
+
+
+def plain_label(cell: Any) -> Any:
+    """A NumPy scalar as Python's own value. A time that Python cannot hold stays as it is."""
+    if not isinstance(cell, np.generic):
+        return cell
+    if cell.dtype.kind not in "Mm" or type(cell.item()) is not int:
+        return cell.item()
+    # Python's times stop at microseconds. NumPy gives finer ones as bare integers.
+    if np.datetime_data(cell.dtype.str)[0] in ("ns", "ps", "fs", "as"):
+        coarse = cell.astype(f"{cell.dtype.kind}8[us]")
+        return coarse.item() if coarse == cell else cell
+    return cell
+
+
+def plain_labels(column: Any) -> list[Any]:
+    """The items of any sequence, as Python's own values where it has a way to give them."""
+    if isinstance(column, np.ndarray) and column.dtype.kind in "Mm":
+        return list(map(plain_label, column))
+    way = next((way for way in ("tolist", "to_pylist", "to_list") if hasattr(column, way)), None)
+    return list(column if way is None else getattr(column, way)())
 
 
 def _is_word(dtype: np.dtype[Any]) -> bool:

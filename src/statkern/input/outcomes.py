@@ -7,7 +7,7 @@ import numpy as np
 
 from statkern.input.arrays import Array, as_array
 from statkern.input.checks import check_finite
-from statkern.input.levels import object_array
+from statkern.input.levels import object_array, plain_label, plain_labels
 from statkern.input.parameters import read_only
 from statkern.input.tables import as_cell, is_instance
 
@@ -37,10 +37,7 @@ def labels_in(value: Any, name: str) -> list[Hashable]:
         column = getattr(value, "array", value)
         named = [*labels_in(column.categories, name), None]
         return [named[code] for code in column.codes.tolist()]
-    if isinstance(value, np.ndarray) and value.dtype.kind in "Mm":
-        value = list(value)
-    listed = next((getattr(value, way)() for way in ("tolist", "to_pylist") if hasattr(value, way)), value)
-    labels = [item if type(item) in _PLAIN else _plain_label(item) for item in listed]
+    labels = [item if type(item) in _PLAIN else _plain_label(item) for item in plain_labels(value)]
     try:
         set(labels)
     except TypeError as error:
@@ -57,9 +54,6 @@ def _plain_label(item: Any) -> Any:
     if is_instance(item, "pandas", "Timestamp", "Timedelta") and item.unit == "ns" and item.value % 1000:
         item = item.to_numpy()
     if isinstance(item, np.datetime64 | np.timedelta64):
-        # Python's times stop at microseconds. NumPy gives finer ones as bare integers.
-        if type(item.item()) is not int:
-            return item.item()
-        coarse = item.astype(f"{item.dtype.kind}8[us]")
-        return coarse.item() if coarse == item else str(item)
+        item = plain_label(item)
+        return str(item) if isinstance(item, np.generic) else item
     return item

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from statkern._kernels.selection.dependence import bins_of_levels
+from statkern._kernels.labels.margins import bins_of_levels
 from statkern.input import Array
 from statkern.input.levels import Positions
 

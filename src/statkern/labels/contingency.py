@@ -1,6 +1,6 @@
 """How often each pair of labels occurs."""
 
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
@@ -16,15 +16,19 @@ from statkern.input import (
     nats_per_unit,
 )
 from statkern.input.label_columns import as_columns, both_sides
-from statkern.input.labels import Keys, StoredKeys, encode_keys, encoding_of, labels_of
+from statkern.input.labels import StoredKeys, encode_keys, encoding_of, labels_of
 from statkern.input.levels import Positions
 from statkern.input.tables import Table, is_instance
-from statkern.labels.counts import WEIGHT, Tallied
+from statkern.labels.counts import ROWS, WEIGHT, Tallied
+from statkern.labels.keyed import Summary
 from statkern.labels.measures import Cells, Correction, check_correction, entropy_of
 from statkern.parts.dispatch import comes_in_parts
 from statkern.parts.progress import ProgressOption
 
 _MOST_CELLS = 1 << 28
+
+# The labels of one side, and the position of each pair among them.
+Axis: TypeAlias = tuple[StoredKeys, Positions]
 
 
 class Pairs(NamedTuple):
@@ -46,6 +50,7 @@ class Contingency(Tallied, Printable):
     """
 
     _ARGUMENTS = ("x", "y")
+    _known_axes: tuple[Summary, Axis, Axis] | None = None
 
     def update(
         self, x: object, y: object = None, weights: object = None, *, progress: ProgressOption = False
@@ -85,28 +90,39 @@ class Contingency(Tallied, Printable):
         with np.errstate(over="ignore"):
             if (total := weights.sum()) == np.inf:
                 raise ValueError("table must have a finite sum")
+        names = ("x_labels", "y_labels")
+        given = [
+            np.arange(extent) if labels is None else labels
+            for labels, extent in zip((x_labels, y_labels), matrix.shape, strict=True)
+        ]
+        tables = list(map(as_columns, given, names))
+        (x, down), (y, across) = map(_table_labels, tables, names, matrix.shape)
+        for axis, places in enumerate((down, across)):
+            if (places[1:] < places[:-1]).any():
+                weights = weights.take(places.argsort(), axis)
         # Empty cells of the first row and column stay, so that no empty row or column is forgotten.
         kept = weights > 0
         kept[:1], kept[:, 0] = True, True
-        keys, tables = list[Array](), []
-        for labels, name, extent, places in zip(
-            (x_labels, y_labels), ("x_labels", "y_labels"), matrix.shape, np.nonzero(kept), strict=True
-        ):
-            tables.append(as_columns(np.arange(extent) if labels is None else labels, name))
-            keys += [levels[places] for levels in _table_labels(tables[-1], name, extent)]
-        self, counts = cls(nan_policy), weights[kept]
+        self, counts, (rows, columns) = cls(nan_policy), weights[kept], kept.nonzero()
         self._is_weighted = matrix.dtype.kind == "f" or total >= 2.0**63
-        rows = np.where((counts % 1 == 0) & (total < 2.0**63), counts, counts > 0)
-        summary = self._sorted(tuple(keys), np.stack([rows, counts], 1))
+        states = np.stack([counts, counts], 1)
+        states[(np.floor(counts) != counts) | ((total >= 2.0**63) & (counts > 0)), ROWS] = 1
+        summary = Summary((*[levels[rows] for levels in x], *[levels[columns] for levels in y]), states)
         self._hold(tables, summary)
+        self._known_axes = summary, (x, rows), (y, columns)
         return self
 
-    def _axes(self) -> tuple[tuple[StoredKeys, Positions], tuple[StoredKeys, Positions], Floats]:
-        """For x and for y, the labels and each pair's position among them; and the pairs' weights."""
+    def _axes(self) -> tuple[Axis, Axis, Floats]:
+        """Those of x and of y, and the pairs' weights."""
         with self._lock:
-            keys, states = self._summary()
-            split = self._x_columns()
-        return encode_keys(keys[:split]), encode_keys(keys[split:]), states[:, WEIGHT]
+            summary, split = self._summary(), self._x_columns()
+            if self._known_axes is None or self._known_axes[0] is not summary:
+                self._known_axes = (
+                    summary,
+                    encode_keys(summary.keys[:split]),
+                    encode_keys(summary.keys[split:]),
+                )
+            return *self._known_axes[1:], summary.states[:, WEIGHT]
 
     def _x_columns(self) -> int:
         return len(self._sides[0].families) if self._sides else 1
@@ -143,6 +159,8 @@ class Contingency(Tallied, Printable):
             keys, states = self._summary()
             split, occurs = self._x_columns(), states[:, WEIGHT] > 0
         x, y = labels_of(keys[:split]), labels_of(keys[split:])
+        if occurs.all():
+            return Pairs(x, y, self._as_counts(states[:, WEIGHT]))
         return Pairs(x[occurs], y[occurs], self._as_counts(states[occurs, WEIGHT]))
 
     def conditional(self, given: Literal["x", "y"] = "y") -> Floats:
@@ -172,13 +190,13 @@ class Contingency(Tallied, Printable):
         held = self.copy()
         title, y_labels = f"Contingency: {held._extent()}", held.y_labels
         if len(y_labels) >= MOST_COLUMNS:
-            return [Section(title, held.pairs()._asdict())]
+            return [Section(title, held.pairs()._asdict(), None, 2)]
         return [Section(title, {"x \\ y": held.x_labels} | dict(zip(y_labels, held.table.T, strict=True)))]
 
 
-def _table_labels(table: Table, name: str, extent: int) -> Keys:
+def _table_labels(table: Table, name: str, extent: int) -> Axis:
     encoding = encoding_of(table, name)
     codes = encoding.all_codes()
     if len(codes) != extent or len(encoding.keys[0]) != extent:
         raise ValueError(f"{name} must be {extent} distinct labels, none of them missing")
-    return tuple(levels[encoding.positions[codes]] for levels in encoding.keys)
+    return encoding.keys, encoding.positions[codes]

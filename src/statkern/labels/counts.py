@@ -10,7 +10,7 @@ from statkern.display import Printable, Section
 from statkern.input import Array, Floats, NanPolicy, nats_per_unit
 from statkern.input.label_columns import as_labels
 from statkern.input.labels import labels_of
-from statkern.input.levels import Positions
+from statkern.input.levels import Positions, plain_labels
 from statkern.labels.keyed import Keyed, Summary
 from statkern.labels.measures import Correction, check_correction, entropy_of
 from statkern.labels.tally import add_up, counting_encoding, refuse_missing, tally
@@ -124,7 +124,7 @@ class Counts(Tallied, Printable):
     def to_dict(self) -> dict[Any, Any]:
         """The count of each label."""
         with self._lock:
-            return dict(zip(self.labels.tolist(), self.counts.tolist(), strict=True))
+            return dict(zip(plain_labels(self.labels), self.counts.tolist(), strict=True))
 
     def _sections(self) -> list[Section]:
         held = self.copy()

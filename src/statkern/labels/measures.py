@@ -5,8 +5,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from statkern._kernels.labels.margins import independence
-from statkern._kernels.selection.dependence import table_beyond_chance
+from statkern._kernels.labels.margins import independence, odds_against, table_beyond_chance
 from statkern.information import entropy, kl_divergence
 from statkern.input import Floats, check_choice
 from statkern.input.levels import Positions
@@ -31,7 +30,11 @@ class Cells:
         if np.count_nonzero(counts) < len(counts):
             occupied = counts > 0
             rows, columns, counts = rows[occupied], columns[occupied], counts[occupied]
-        self.rows, self.columns, self.counts = rows, columns, counts
+        self.rows, self.columns = (
+            np.ascontiguousarray(rows, np.int64),
+            np.ascontiguousarray(columns, np.int64),
+        )
+        self.counts = np.ascontiguousarray(counts, np.float64)
 
     def transposed(self) -> "Cells":
         return Cells(self.columns, self.rows, self.counts)
@@ -41,14 +44,12 @@ class Cells:
         if len(self.counts) == 0:
             return math.nan
         counts = self.counts
-        totals = np.bincount(self.columns, counts)[self.columns]
-        # Where one cell is nearly all of its column, the rest is summed, since a difference would cancel.
-        is_major = counts > 0.75 * totals
-        rest = np.bincount(self.columns, np.where(is_major, 0, counts))[self.columns]
-        with np.errstate(over="ignore"):
-            logs = np.log1p(np.where(is_major, rest, totals - counts) / counts)
-        logs = np.where(logs < np.inf, logs, np.log(totals) - np.log(counts))
-        return float((counts / counts.sum() * logs).sum())
+        logs = np.log1p(odds_against(self.columns, counts, np.empty(len(counts))))
+        if logs.max() == np.inf:
+            totals = np.bincount(self.columns, counts)[self.columns]
+            logs = np.where(logs < np.inf, logs, np.log(totals) - np.log(counts))
+        logs *= counts / counts.sum()
+        return float(logs.sum())
 
     def mutual_information(self, corrected: bool = False) -> float:
         """The divergence from the product of the margins, q.
@@ -59,13 +60,7 @@ class Cells:
         if len(self.counts) == 0:
             return math.nan
         counts, expected = np.empty(len(self.counts)), np.empty(len(self.counts))
-        height, width, surprise = independence(
-            np.ascontiguousarray(self.rows, np.int64),
-            np.ascontiguousarray(self.columns, np.int64),
-            np.ascontiguousarray(self.counts, np.float64),
-            counts,
-            expected,
-        )
+        height, width, surprise = independence(self.rows, self.columns, self.counts, counts, expected)
         if min(height, width) == 1:
             return 0.0
         information = float(kl_divergence(counts, expected)) + surprise

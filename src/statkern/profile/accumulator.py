@@ -9,7 +9,7 @@ import numpy as np
 
 from statkern._kernels.moments.states import read_comoments, read_summaries
 from statkern.accumulator import Accumulator
-from statkern.display import Printable, ResultTable, Section, unused_name
+from statkern.display import Printable, ResultTable, Section, exact_text, unused_name
 from statkern.groups import GroupedMoments
 from statkern.input import as_floats, as_weights, check_integer, nats_per_unit
 from statkern.input.label_columns import as_columns
@@ -19,7 +19,7 @@ from statkern.moments import reads
 from statkern.parts.dispatch import comes_in_parts
 from statkern.parts.progress import ProgressOption
 from statkern.profile.batch import summarise
-from statkern.profile.levels import information_of
+from statkern.profile.pairs import information_of
 from statkern.profile.saving import restored_state, saved_state
 from statkern.profile.state import Described, Options, State, merged, no_numbers
 
@@ -33,6 +33,15 @@ _READS = {
     "skew": (reads.SKEW, 0),
     "kurtosis": (reads.KURTOSIS, 0),
 }
+
+
+def _blanked(table: ResultTable) -> dict[str, list[Any]]:
+    return {name: [None if cell != cell else cell for cell in cells] for name, cells in table.items()}
+
+
+class _Summary(ResultTable):
+    def _sections(self) -> list[Section]:
+        return [Section("", _blanked(self))]
 
 
 class Profile(Accumulator, Printable):
@@ -147,7 +156,7 @@ class Profile(Accumulator, Printable):
         unit, state = nats_per_unit(base), self._known()
         columns = state.columns.values()
         missing = np.array([column.missing for column in columns], np.int64)
-        table = ResultTable(column=list(state.columns), kind=[column.family or "empty" for column in columns])
+        table = _Summary(column=list(state.columns), kind=[column.family or "empty" for column in columns])
         table.update(count=state.rows - missing, missing=missing)
         is_numeric = np.array([column.family == "numbers" for column in columns], bool)
         for name, (statistic, ddof) in _READS.items():
@@ -168,7 +177,7 @@ class Profile(Accumulator, Printable):
 
     def _note(self, column: Described, lacks_labels: bool) -> str:
         notes = [f"over {self.max_labels:,} labels"] * (lacks_labels and column.family != "other")
-        return "; ".join(notes + [" to ".join(map(str, column.span))] * (len(column.span) > 0))
+        return "; ".join(notes + [" to ".join(map(exact_text, column.span))] * (len(column.span) > 0))
 
     def corr(self) -> ResultTable:
         """Pearson's correlations: the numeric columns' names, and then a column for each.
@@ -225,10 +234,7 @@ class Profile(Accumulator, Printable):
             return [Section(title, {})]
         summary = held.summary(base=2)
         summary["bits"], summary["note"] = summary.pop("entropy"), summary.pop("note")
-        blanked = {
-            name: [None if cell != cell else cell for cell in cells] for name, cells in summary.items()
-        }
-        sections = [Section(title, blanked, dict.fromkeys(["skew", "kurtosis", "bits"], ".3f"))]
+        sections = [Section(title, _blanked(summary), dict.fromkeys(["skew", "kurtosis", "bits"], ".3f"))]
         if self.correlations and len(names := held._state.numeric.names) > 1:
             sections.append(Section("Correlations", held.corr(), dict.fromkeys(names, ".3f")))
         if self.target is not None:

@@ -22,16 +22,16 @@ from statkern.profile.levels import (
     Coded,
     Rows,
     count_bins,
-    count_cells,
     count_labels,
-    places_of,
 )
+from statkern.profile.pairs import count_cells, places_of
 from statkern.profile.state import (
     Described,
     Numeric,
     Options,
     State,
     bounded,
+    check_correlated,
     check_weight_sum,
     ends_of,
     grouped_names,
@@ -102,7 +102,7 @@ def _side_by_side(parts: list[Numbers]) -> Array:
 
 def _summarise_numbers(numbers: dict[str, Numbers], weights: View | None, options: Options) -> Numeric:
     """A column with nothing in it is left out: a later batch may show it to hold text."""
-    no_numbers(list(numbers), options.correlations)
+    check_correlated(len(numbers) * options.correlations)
     if not numbers:
         return no_numbers([], False)
     summaries = summarise_view(view_of(_side_by_side(list(numbers.values()))), weights, True, True)

@@ -5,13 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from statkern._kernels.moments.states import merge_comoments, merge_summaries
-from statkern.groups import GroupedMoments
+from statkern.groups.accumulator import GroupedMoments, with_columns
 from statkern.input import Floats
 from statkern.input.levels import Levels, join_levels
 from statkern.input.tables import column_order
 from statkern.labels.measures import Cells
 from statkern.moments.reads import FIELDS
-from statkern.profile.levels import Labels, merge_labelled, moved_cells
+from statkern.profile.levels import Labels, merge_labelled
+from statkern.profile.pairs import moved_cells
 
 PAIRS_PER_LABEL = 100
 MOST_CORRELATED = 2000
@@ -59,12 +60,16 @@ class State(NamedTuple):
         return float(self.rows) if self.weight is None else self.weight
 
 
-def no_numbers(names: list[str], correlations: bool) -> Numeric:
-    width = len(names) * correlations
+def check_correlated(width: int) -> int:
     if width > MOST_CORRELATED:
         raise ValueError(
             f"a profile correlates at most {MOST_CORRELATED} columns, not {width}: pass correlations=False"
         )
+    return width
+
+
+def no_numbers(names: list[str], correlations: bool) -> Numeric:
+    width = check_correlated(len(names) * correlations)
     fields = len(FIELDS)
     return Numeric(
         names, np.zeros((len(names), fields)), np.zeros((width, width, fields)), np.zeros((width, width))
@@ -126,7 +131,7 @@ def merged(ours: State | None, theirs: State, options: Options, name: str) -> St
     groups = None
     if ours.groups and theirs.groups:
         values = grouped_names(names, options)
-        groups = ours.groups._with_columns(values).merge(theirs.groups._with_columns(values))
+        groups = with_columns(ours.groups, values).merge(with_columns(theirs.groups, values))
         groups = groups if len(groups.counts) <= options.max_labels else None
     return State(ours.rows + theirs.rows, columns, numeric, groups, weight)
 

@@ -4,10 +4,6 @@ import numpy as np
 from numpy.typing import NDArray
 from typing_extensions import disjoint_base
 
-def table_beyond_chance(
-    counts: NDArray[np.int64], row_totals: NDArray[np.int64], column_totals: NDArray[np.int64]
-) -> float: ...
-def bins_of_levels(counts: NDArray[np.float64], bins: int, places: NDArray[np.int64]) -> None: ...
 def bin_columns(
     ranks: NDArray[np.float64], places: NDArray[np.int64], bins: int, codes: NDArray[np.uint8]
 ) -> None: ...

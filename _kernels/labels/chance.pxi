@@ -3,16 +3,8 @@
 # With f(n) = n log n, N I = sum f(cell) - sum f(row total) - sum f(column total) + f(N). A shuffle keeps
 # the totals, so only the first sum is left in the difference, and each cell is then hypergeometric.
 
-cdef enum:
-    TABULATED = 8192
-
-cdef double N_LOG_N[TABULATED]
 for _count in range(1, <int>TABULATED):
     N_LOG_N[_count] = <double>_count * log(_count)
-
-
-cdef inline double n_log_n(int64_t n) noexcept nogil:
-    return N_LOG_N[n] if n < TABULATED else n * log(n)
 
 
 cdef double expected_term(int64_t a, int64_t b, int64_t rows) noexcept nogil:
@@ -32,13 +24,6 @@ cdef double expected_term(int64_t a, int64_t b, int64_t rows) noexcept nogil:
         chances += chance
         excess += chance * (n_log_n(n) - centre)
     return centre + excess / chances
-
-
-# The distinct totals of one side, and how many levels have each. N rows have under sqrt(2 N) of them.
-cdef struct Margin:
-    int64_t* totals
-    int64_t* repeats
-    int64_t size, levels, rows
 
 
 cdef Margin margin_of(int64_t* totals, int64_t* repeats, int64_t count) noexcept nogil:
