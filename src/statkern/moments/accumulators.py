@@ -96,7 +96,7 @@ class Moments(Stream, MomentReads, ColumnAccumulator):
         }
         columns = dict(zip(reads, np.broadcast_arrays(*map(np.atleast_1d, reads.values())), strict=True))
         labels = {"column": held._labels(len(columns["mean"]))} if np.ndim(reads["mean"]) else {}
-        return [Section(held._title(), labels | columns)]
+        return [Section(held._title(), labels | columns, None, len(labels))]
 
     def __getstate__(self) -> dict[str, Any]:
         state = self._copy_state()
