@@ -29,10 +29,6 @@ cdef struct End:
     f64v outer, inner
 
 
-cdef f64v exponential(f64v x) noexcept nogil:
-    return vector_exp(x)
-
-
 cdef f64v exponential_less_1(f64v x) noexcept nogil:
     return vector_expm1(x)
 

@@ -6,22 +6,17 @@ from libc.stdint cimport int64_t
 from statkern._kernels.distributions.densities cimport Prior, Scores, prior_of, score_counts
 from statkern._kernels.input.loader cimport address
 from statkern._kernels.runtime.pool cimport cancelled, ceil_div, parallel_for
-from statkern._kernels.simd.elementary cimport vector_exp
 from statkern._kernels.simd.vector cimport (
     LANES, absolute, any_lane, equal, f64v, first_lanes, gather, lane, lane_numbers, less, load_first, mask,
     max_lanes, maximum, minimum, mul_add, select, splat, square_root, store_first, sum_lanes, to_bits, u64v,
 )
 from statkern._kernels.special.gamma_family cimport (
-    HALF_LOG_2PI, beta_excess, beta_log_density, deviance, log_beta_term, logarithm, logarithm_1p,
-    stirling_remainder,
+    HALF_LOG_2PI, beta_log_density, deviance, exponential, log_beta_term, logarithm, logarithm_1p,
+    saddle_deviances, stirling_remainder,
 )
 from statkern._kernels.special.incomplete cimport Proportions, beta_quantile, beta_tail
 from statkern._kernels.special.normal_integral cimport vector_ndtr
 from statkern._kernels.special.roots cimport root_between
-
-
-cdef f64v exponential(f64v x) noexcept nogil:
-    return vector_exp(x)
 
 
 cdef inline f64v padded(const double* values, int64_t count) noexcept nogil:

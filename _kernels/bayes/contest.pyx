@@ -7,11 +7,12 @@ from statkern._kernels.input.loader cimport address
 from statkern._kernels.runtime.pool cimport cancelled, ceil_div, nested_for, parallel_for, round_up
 from statkern._kernels.simd.elementary cimport expm1_series, vector_exp, vector_expm1
 from statkern._kernels.simd.vector cimport (
-    LANES, absolute, all_lanes, equal, f64v, first_lanes, lane, less, load, load_first, mask,
-    maximum, minimum, mul_add, select, splat, square_root, store, sum_lanes,
+    LANES, absolute, all_lanes, equal, f64v, first_lanes, lane, less, load, load_first, mask, maximum,
+    minimum, mul_add, select, splat, square_root, store, sum_lanes,
 )
 from statkern._kernels.special.gamma_family cimport (
-    beta_excess, deviance, log_beta_term, logarithm, logarithm_1p, vector_betaln, vector_digamma,
+    beta_excess, exponential, log_beta_term, logarithm, logarithm_1p, saddle_deviances, vector_betaln,
+    vector_digamma,
 )
 from statkern._kernels.special.normal_integral cimport vector_ndtri
 from statkern._kernels.special.ufunc cimport Batch, argument, make_ufunc

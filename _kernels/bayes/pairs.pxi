@@ -42,17 +42,12 @@ cdef inline void advance(Arm* arm, const Panel* panel, bint has_mass, f64v* tail
             tails[v] = splat(arm.tail)
 
 
-cdef f64v fall_from_peak(f64v a, f64v b, f64v x, f64v y) noexcept nogil:
-    cdef f64v excess = beta_excess(a, b, x, y)
-    return deviance(a, (a + b) * x, excess) + deviance(b, (a + b) * y, -excess)
-
-
 cdef f64v integrate_pairs(f64v a, f64v b, f64v c, f64v d) noexcept nogil:
     # The product of the densities is the pooled arm's. If X's mode is the lower, the arms meet at its mode,
     # and each must reach as much further out as the product has fallen there.
     cdef f64v total = (a + c) + (b + d), x = (a + c) / total, y = (b + d) / total, depth = splat(DEPTH)
     cdef mask apart = less(a * d, b * c)
-    cdef f64v fall = select(apart, fall_from_peak(a, b, x, y) + fall_from_peak(c, d, x, y), splat(0.0))
+    cdef f64v fall = select(apart, saddle_deviances(a, b, x, y) + saddle_deviances(c, d, x, y), splat(0.0))
     cdef f64v deeper = minimum(fall, splat(HOPELESS)) + DEPTH, log_odds = logarithm(x / y)
     cdef End x_end = upper_end(a, b, deeper)
     cdef f64v x_low = lower_end(a, b, depth), y_low = lower_end(c, d, deeper)

@@ -73,11 +73,10 @@ cdef inline void count_term(Term* term, const Component* part, f64v k, f64v n) n
 cdef inline void rate_term(Term* term, const Component* part, f64v x, f64v log_x, f64v log_y) noexcept nogil:
     # The density of the log-odds, by how far it has fallen from its peak. Large shapes need deviances.
     cdef const Prior* p = &part.prior
-    cdef f64v from_mean = log_x - part.log_mean, from_rest = log_y - part.log_rest, excess
+    cdef f64v from_mean = log_x - part.log_mean, from_rest = log_y - part.log_rest
     cdef f64v fall = -(p.a * from_mean + p.b * from_rest)
     if part.spread > 100:
-        excess = beta_excess(p.a, p.b, x, 1.0 - x)
-        fall = deviance(p.a, p.s * x, excess) + deviance(p.b, p.s * (1.0 - x), -excess)
+        fall = saddle_deviances(p.a, p.b, x, 1.0 - x)
     term.log, term.along = -fall, (p.a * p.of_a + p.b * p.of_b - p.s * p.of_s) - fall
     term.across = ((from_mean - from_rest) + (p.of_a - p.of_b)) * part.spread
 

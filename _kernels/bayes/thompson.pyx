@@ -6,7 +6,7 @@ from libc.math cimport INFINITY, M_PI, log
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
-from statkern._kernels.input.loader cimport address
+from statkern._kernels.input.loader cimport View, address, load_series
 from statkern._kernels.runtime.pool cimport ceil_div
 from statkern._kernels.simd.elementary cimport vector_log, vector_log1p
 from statkern._kernels.simd.vector cimport (
@@ -118,9 +118,18 @@ cdef class Bandit:
             return self._observe_many(arm, success)
         self.counts[2 * index + failed] += 1
 
-    def _add_outcomes(self, cells):
-        """Adds 1 at each flat index of the counts. It holds the GIL, so no other thread's update is lost."""
-        cdef const int64_t* cell = <int64_t*>address(cells)
-        cdef int64_t i
-        for i in range(len(cells)):
-            self.counts[cell[i]] += 1
+    def _add_outcomes(self, View arms not None, View outcomes not None):
+        """Counts checked columns of one length. It holds the GIL, so no other thread's update is lost."""
+        cdef double buffers[2][512]
+        cdef const double* arm
+        cdef const double* outcome
+        cdef int64_t block, rows, i, cell
+        for block in range(ceil_div(arms.matrix.rows, 512)):
+            rows = min(arms.matrix.rows - block * 512, 512)
+            arm = load_series(&arms.matrix, 0, block * 512, rows, buffers[0])
+            outcome = load_series(&outcomes.matrix, 0, block * 512, rows, buffers[1])
+            for i in range(rows):
+                # Another thread may have changed the arrays since they were checked.
+                cell = <int64_t>(2 * arm[i] + 1 - outcome[i])
+                if 0 <= cell < 2 * self.arms:
+                    self.counts[cell] += 1

@@ -35,7 +35,7 @@ cdef void mass_at(Mass* mass, const Law* law, f64v k, f64v failures, f64v excess
     # The logarithms are grouped so that nothing cancels at either end of the support.
     cdef mask low = less_equal(k, failures), inner = less(splat(0.0), minimum(k, failures))
     cdef f64v factor = select(low, a, b) / select(low, new_a, new_b) * (law.n / (k * failures * (2 * M_PI)))
-    cdef f64v choices = mul_add(log_of(factor), splat(0.5), law.of_n - (
+    cdef f64v choices = mul_add(logarithm(factor), splat(0.5), law.of_n - (
         stirling_remainder(select(inner, k, ten)) + stirling_remainder(select(inner, failures, ten))))
     cdef f64v shapes = mul_add(
         vector_log1p(select(low, -excess, excess) / select(low, b, a)), splat(-0.5),
@@ -49,12 +49,6 @@ cdef f64v log_mass_at(const Law* law, f64v k) noexcept nogil:
     return on_support(k, is_count(k, law.n), mass.log)
 
 
-cdef f64v beta_binomial_log_mass(f64v k, f64v n, f64v a, f64v b) noexcept nogil:
-    cdef Law law
-    set_law(&law, n, a, b)
-    return log_mass_at(&law, k)
-
-
 cdef void beta_binomial_batch(const Batch* batch) noexcept nogil:
     cdef Law law
     cdef int64_t i
@@ -62,6 +56,25 @@ cdef void beta_binomial_batch(const Batch* batch) noexcept nogil:
         if i == 0 or batch.constant >> 1 != 7:
             set_law(&law, argument(batch, 1, i), argument(batch, 2, i), argument(batch, 3, i))
         store(batch.out + i * LANES, log_mass_at(&law, argument(batch, 0, i)))
+
+
+cdef void evidence_batch(const Batch* batch) noexcept nogil:
+    # Where the difference of log betas would cancel, it is the log mass less the log binomial coefficient.
+    cdef f64v k, n, a, b, value, prior = splat(0.0)
+    cdef mask cancels
+    cdef Law law
+    cdef int64_t i
+    for i in range(batch.count // LANES):
+        k, n = argument(batch, 0, i), argument(batch, 1, i)
+        a, b = argument(batch, 2, i), argument(batch, 3, i)
+        if i == 0 or batch.constant >> 2 != 3:
+            prior = vector_betaln(a, b)
+        value = vector_betaln(a + k, b + (n - k)) - prior
+        cancels = ~less(absolute(prior) + 8.0, value * -16.0)
+        if any_lane(cancels):
+            set_law(&law, n, a, b)
+            value = select(cancels, log_mass_at(&law, k) - vector_log_binom(n, k), value)
+        store(batch.out + i * LANES, value)
 
 
 cdef Prior prior_of(double a, double b) noexcept nogil:

@@ -11,8 +11,6 @@ cdef f64v gamma_normaliser(f64v a, f64v rate) noexcept nogil
 cdef f64v gamma_kernel(f64v x, f64v a, f64v rate) noexcept nogil
 # The Poisson log mass of k, for the mean n p.
 cdef f64v poisson_at(f64v k, f64v n, f64v p) noexcept nogil
-# The log probability of k successes in n trials at a rate drawn from Beta(a, b).
-cdef f64v beta_binomial_log_mass(f64v k, f64v n, f64v a, f64v b) noexcept nogil
 
 # Beta(a, b) with s = a + b, and the digamma gaps of the three.
 cdef struct Prior:

@@ -2,15 +2,12 @@
 # With alpha = t mean exp(u) they become u = digamma_gap(alpha) - digamma_gap(t) - gap, in which nothing
 # cancels however large t is, and t is where the sum of mean expm1(u) is 0.
 
-cdef f64v exp_of(f64v x) noexcept nogil:
-    return vector_exp(x)
-
-
 cdef f64v log_stretch(f64v mean, f64v gap, double total) noexcept nogil:
     cdef f64v t = splat(total), proportional = mean * t, known = vector_digamma_gap(t) + gap
     # The start is Minka's for the inverse of digamma (Estimating a Dirichlet distribution, 2000).
     cdef f64v y = vector_log(proportional) - known
-    cdef f64v alpha = select(less(y, splat(-2.22)), splat(-1.0) / (y + 0.5772156649015329), exp_of(y) + 0.5)
+    cdef f64v alpha = select(less(y, splat(-2.22)), splat(-1.0) / (y + 0.5772156649015329),
+                             exponential(y) + 0.5)
     cdef f64v u = vector_log(alpha / proportional), slope, step
     for _ in range(8):
         slope = select(less(alpha, splat(1e-100)), splat(1.0) / alpha,
@@ -20,7 +17,7 @@ cdef f64v log_stretch(f64v mean, f64v gap, double total) noexcept nogil:
         # The slope has three digits, so what is left is a thousandth of the step.
         if not any_lane(less(absolute(u) * 1e-13, absolute(step))):
             break
-        alpha = proportional * exp_of(u)
+        alpha = proportional * exponential(u)
     return u
 
 
@@ -44,7 +41,7 @@ cdef double shortfall(double log_total, void* context) noexcept nogil:
         u = log_stretch(
             mean, select(first_lanes(left), load_first(given.gaps + i, left), splat(given.gaps[i])), total)
         surplus += select(first_lanes(left), mean * vector_expm1(u), splat(0.0))
-        store_first(given.alpha + i, mean * total * exp_of(u), left)
+        store_first(given.alpha + i, mean * total * exponential(u), left)
     return -sum_lanes(surplus)
 
 

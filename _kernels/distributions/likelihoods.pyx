@@ -10,13 +10,13 @@ from statkern._kernels.input.loader cimport (
     Matrix, View, address, block_of, load_block, load_rows, load_series,
 )
 from statkern._kernels.runtime.pool cimport cancelled, ceil_div, parallel_for, round_up
-from statkern._kernels.simd.elementary cimport vector_exp, vector_expm1, vector_log
+from statkern._kernels.simd.elementary cimport vector_expm1, vector_log
 from statkern._kernels.simd.vector cimport (
-    LANES, VECTOR_REGISTERS, absolute, all_lanes, any_lane, f64v, first_lanes, from_bits, gather, is_nan,
-    lane, less, less_equal, load, load_first, minimum, mul_add, prefetch, select, splat, splat_bits,
-    store_first, sum_lanes, to_bits, u64v,
+    LANES, VECTOR_REGISTERS, absolute, all_lanes, any_lane, equal, f64v, first_lanes, from_bits, gather,
+    is_nan, lane, less, less_equal, load, load_first, maximum, minimum, mul_add, nearest_integer, prefetch,
+    select, splat, splat_bits, store_first, sum_lanes, to_bits, u64v,
 )
-from statkern._kernels.special.gamma_family cimport deviance
+from statkern._kernels.special.gamma_family cimport deviance, exponential
 from statkern._kernels.special.roots cimport root_between
 
 include "fit_sums.pxi"
@@ -25,3 +25,6 @@ include "dirichlet.pxi"
 include "mahalanobis.pxi"
 include "simplex.pxi"
 include "steps.pxi"
+
+# The shapes of the arrays that callers make.
+GAP_SUMS, WHITENING_ROWS = SUMS, PANEL_ROWS

@@ -1,1 +1,1 @@
-tiered_kernels += ['distributions/densities', 'distributions/likelihoods']
+tiered_kernels += ['distributions/densities', 'distributions/formulas', 'distributions/likelihoods']

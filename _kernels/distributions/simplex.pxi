@@ -85,3 +85,42 @@ def simplex_log_densities(View points not None, parameters, totals, which, out):
     with nogil:
         parallel_for(simplex_task, &job, ceil_div(points.matrix.rows, job.task_rows),
                      max(count, SIMPLEX_BLOCK) * sizeof(double))
+
+
+cdef struct SpreadJob:
+    const double* x
+    double* out
+    int64_t rows, count, task_rows
+    bint of_dirichlet
+
+
+cdef void spread_task(void* context, int64_t task, void* scratch) noexcept nogil:
+    # Only a value near the total would cancel it. Its others are summed apart.
+    cdef SpreadJob job = (<SpreadJob*>context)[0]
+    cdef int64_t row, i, left
+    cdef f64v x, total, lesser, inverse = splat(1.0), divisor = inverse
+    cdef const double* values
+    for row in range(task * job.task_rows, min((task + 1) * job.task_rows, job.rows)):
+        values = job.x + row * job.count
+        total, lesser = splat(total_of(values, job.count)), splat(0.0)
+        for i in range(ceil_div(job.count, LANES)):
+            x = load_first(values + i * LANES, job.count - i * LANES)
+            lesser += select(less(total * 0.75, x), splat(0.0), x)
+        lesser = splat(sum_lanes(lesser))
+        if job.of_dirichlet:
+            inverse, divisor = splat(1 / lane(total, 0)), splat(1 / (lane(total, 0) + 1))
+        for i in range(ceil_div(job.count, LANES)):
+            left = job.count - i * LANES
+            x = load_first(values + i * LANES, left)
+            store_first(job.out + row * job.count + i * LANES, x * inverse * (
+                select(less(total * 0.75, x), lesser, total - x) * inverse) * divisor, left)
+
+
+def share_variances(x, bint of_dirichlet, out):
+    """Each value of a row times the sum of the others; or the variances of a Dirichlet of these shapes."""
+    cdef int64_t count = x.shape[x.ndim - 1]
+    cdef SpreadJob job = SpreadJob(
+        <double*>address(x), <double*>address(out), x.size // count, count, ceil_div(32768, count),
+        of_dirichlet)
+    with nogil:
+        parallel_for(spread_task, &job, ceil_div(job.rows, job.task_rows), 0)

@@ -41,3 +41,38 @@ def step_function(edges, heights, x, out):
                                x.size, len(edges), <double*>address(out))
     with nogil:
         parallel_for(step_task, &job, ceil_div(job.count, STEP_TASK), 0)
+
+
+cdef struct LatticeJob:
+    const double* x
+    const double* heights
+    int64_t count
+    double first, last
+    bint only_whole
+    double* out
+
+
+cdef void lattice_task(void* context, int64_t task, void* scratch) noexcept nogil:
+    cdef LatticeJob job = (<LatticeJob*>context)[0]
+    cdef int64_t i = task * 4 * STEP_TASK, stop = min(i + 4 * STEP_TASK, job.count)
+    # Adding 2^52 leaves a whole number in the low bits.
+    cdef f64v zero = splat(0.0), shift = splat(4503599627370496.0), x, whole, place
+    while i < stop:
+        x = load_first(job.x + i, stop - i)
+        whole = nearest_integer(x)
+        place = minimum(maximum((whole - job.first) + select(less(x, whole), zero, splat(1.0)), zero),
+                        splat(job.last))
+        if job.only_whole:
+            place = select(equal(x, whole), place, zero)
+        store_first(job.out + i, select(
+            is_nan(x), x, gather(job.heights, to_bits(place + shift) - to_bits(shift))), stop - i)
+        i += LANES
+
+
+def lattice_function(double first, heights, bint only_whole, x, out):
+    """`step_function` for the edges first, first + 1 and so on. Between them, `only_whole` gives
+    heights[0]."""
+    cdef LatticeJob job = LatticeJob(<double*>address(x), <double*>address(heights), x.size, first,
+                                     len(heights) - 1, only_whole, <double*>address(out))
+    with nogil:
+        parallel_for(lattice_task, &job, ceil_div(job.count, 4 * STEP_TASK), 0)

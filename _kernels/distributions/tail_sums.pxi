@@ -20,6 +20,7 @@ cdef enum:
     NODES = 16
     NODE_VECTORS = 8  # enough for the narrowest vector
     SHORTEST_RUN = 64
+    FEW_TRIALS = 512
 
 # What is averaged beside the mass itself: -log of the mass, or of the Poisson mass of the same mean.
 cdef enum Summand:
@@ -64,7 +65,7 @@ cdef double smooth_run(double k, double failures, double a, double b, double rat
 
 
 cdef f64v poisson_surprise(f64v k, f64v its_deviance) noexcept nogil:
-    cdef f64v factorial = mul_add(log_of(k), splat(0.5), stirling_remainder(k) + HALF_LOG_2PI)
+    cdef f64v factorial = mul_add(logarithm(k), splat(0.5), stirling_remainder(k) + HALF_LOG_2PI)
     return its_deviance + select(less(splat(0.0), k), factorial, splat(0.0))
 
 
@@ -174,8 +175,49 @@ cdef void map_values(const Batch* batch, int arguments,
         batch.out[i] = batch.out[i - 1] if repeated else function(given)
 
 
+cdef void list_tails(double n, double a, double b, double* below, double* from_here) noexcept nogil:
+    # For each count, the masses below it and those from it on, each summed from its own end.
+    cdef Law law
+    cdef int64_t k, count = <int64_t>n + 1
+    cdef double total = 0
+    set_law(&law, splat(n), splat(a), splat(b))
+    for k in range((count + LANES - 1) // LANES):
+        store(from_here + k * LANES,
+              exponential(log_mass_at(&law, minimum(lane_numbers() + <double>(k * LANES), splat(n)))))
+    for k in range(count):
+        below[k], total = total, total + from_here[k]
+    total = 0
+    for k in range(count - 1, -1, -1):
+        total += from_here[k]
+        from_here[k] = total
+
+
 cdef void log_tail_batch(const Batch* batch) noexcept nogil:
-    map_values(batch, 4, log_tail)
+    # With few trials, one list serves all the points of a distribution. It lacks the tails that underflow.
+    cdef double below[FEW_TRIALS + 8]
+    cdef double from_here[FEW_TRIALS + 8]
+    cdef double given[4]
+    cdef double tail, other
+    cdef int64_t i
+    cdef int j
+    cdef bint same_law, is_listed = False
+    for i in range(batch.count):
+        same_law = i > 0
+        for j in range(1, 4):
+            same_law = same_law and given[j] == batch.arguments[j][i]
+            given[j] = batch.arguments[j][i]
+        if same_law and given[0] == batch.arguments[0][i]:
+            batch.out[i] = batch.out[i - 1]
+            continue
+        given[0], is_listed, tail, other = batch.arguments[0][i], is_listed and same_law, 0, 0
+        if 1 <= given[0] <= given[1] < FEW_TRIALS:
+            if not is_listed:
+                list_tails(given[1], given[2], given[3], below, from_here)
+            is_listed, tail, other = True, from_here[<int64_t>given[0]], below[<int64_t>given[0]]
+        if min(tail, other) > 1e-280:
+            batch.out[i] = log(tail) if tail < other else log1p(-other)
+        else:
+            batch.out[i] = log_tail(given)
 
 
 cdef void beta_binomial_entropy_batch(const Batch* batch) noexcept nogil:

@@ -2,7 +2,6 @@
 # the other lanes. Floating-point flags are left in any state.
 
 from statkern._kernels.simd.vector cimport f64v, less_equal, minimum, product_error, select
-from statkern._kernels.special.ufunc cimport Batch
 
 cdef extern from * nogil:
     const double HALF_LOG_2PI "0.9189385332046728"
@@ -14,12 +13,9 @@ cdef f64v vector_gammaln(f64v x) noexcept nogil
 cdef f64v vector_digamma(f64v x) noexcept nogil
 cdef f64v vector_betaln(f64v a, f64v b) noexcept nogil
 cdef f64v vector_log_binom(f64v n, f64v k) noexcept nogil
-cdef void gammaln_batch(const Batch* batch) noexcept nogil
-cdef void digamma_batch(const Batch* batch) noexcept nogil
-cdef void betaln_batch(const Batch* batch) noexcept nogil
-cdef void log_binom_batch(const Batch* batch) noexcept nogil
 
-# vector_log and vector_log1p, for paths where an inline copy would cost build time and gain nothing.
+# vector_exp, vector_log and vector_log1p, where an inline copy would cost build time and gain nothing.
+cdef f64v exponential(f64v x) noexcept nogil
 cdef f64v logarithm(f64v x) noexcept nogil
 cdef f64v logarithm_1p(f64v x) noexcept nogil
 
@@ -41,7 +37,12 @@ cdef f64v poisson_log_mass(f64v k, f64v m) noexcept nogil
 
 # log(x^a y^b / B(a, b)): the log density of the log-odds of a beta variable.
 cdef f64v log_beta_term(f64v a, f64v b, f64v x, f64v y) noexcept nogil
+# How far that has fallen from its peak.
+cdef f64v saddle_deviances(f64v a, f64v b, f64v x, f64v y) noexcept nogil
+# The log density is the sum of the next two.
 cdef f64v beta_log_density(f64v a, f64v b, f64v x, f64v y) noexcept nogil
+cdef f64v beta_normaliser(f64v a, f64v b) noexcept nogil
+cdef f64v beta_kernel(f64v a, f64v b, f64v x, f64v y) noexcept nogil
 cdef f64v binomial_log_mass(f64v k, f64v n, f64v p, f64v q) noexcept nogil
 
 

@@ -5,12 +5,12 @@ fit_coefficients.py prints the polynomials.
 
 from libc.math cimport INFINITY, M_PI, NAN
 
-from statkern._kernels.simd.elementary cimport vector_log, vector_log1p
+from statkern._kernels.simd.elementary cimport vector_exp, vector_log, vector_log1p
 from statkern._kernels.simd.vector cimport (
     absolute, all_lanes, any_lane, equal, is_nan, less, mask, maximum, mul_add, nearest_integer, polynomial,
     splat,
 )
-from statkern._kernels.special.ufunc cimport make_ufunc, map1, map1_in_two_ranges, map2
+from statkern._kernels.special.ufunc cimport Batch, make_ufunc, map1, map1_in_two_ranges, map2
 
 include "log_gamma.pxi"
 include "log_beta.pxi"

@@ -2,14 +2,14 @@
 
 from libc.math cimport INFINITY, NAN
 
-from statkern._kernels.simd.elementary cimport vector_exp, vector_expm1
+from statkern._kernels.simd.elementary cimport vector_expm1
 from statkern._kernels.simd.vector cimport (
     absolute, all_lanes, any_lane, equal, less, less_equal, mask, maximum, minimum, mul_add, select, splat,
     square_root,
 )
 from statkern._kernels.special.gamma_family cimport (
-    HALF_LOG_2PI, beta_excess, deviance, log_beta_term, log_factorial, log_rising_slightly, logarithm,
-    logarithm_1p, poisson_log_mass, stirling_remainder, vector_betaln,
+    HALF_LOG_2PI, beta_excess, deviance, exponential, log_beta_term, log_factorial, log_rising_slightly,
+    logarithm, logarithm_1p, poisson_log_mass, stirling_remainder, vector_betaln,
 )
 from statkern._kernels.special.normal_integral cimport scaled_normal_tail, vector_ndtri
 from statkern._kernels.special.ufunc cimport Batch, make_ufunc, map2, map3, map4

@@ -6,6 +6,10 @@ cdef struct Reduced:
     f64v log_core, above, below
 
 
+cdef f64v exponential(f64v x) noexcept nogil:
+    return vector_exp(x)
+
+
 cdef f64v logarithm(f64v x) noexcept nogil:
     return vector_log(x)
 

@@ -49,10 +49,6 @@ cdef struct Tail:
     mask slight  # the multiplier is 1, and log_factor is accurate relative to itself
 
 
-cdef f64v exponential(f64v x) noexcept nogil:
-    return vector_exp(x)
-
-
 cdef f64v continued_fraction(const Point* point, mask pending) noexcept nogil:
     # The tail over the term, as 1 / (d0 + n1 / (d1 + n2 / ...)) in the form of DiDonato and Morris (1992).
     # It takes the excess as given, so x close to the mean cancels nothing. Each d is scaled by `unit`

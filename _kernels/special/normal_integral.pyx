@@ -4,7 +4,7 @@ from statkern._kernels.simd.elementary cimport exp_of_sum, vector_log, vector_lo
 from statkern._kernels.simd.vector cimport (
     absolute, any_lane, less, mask, minimum, mul_add, polynomial, product_error, select, splat, square_root,
 )
-from statkern._kernels.special.ufunc cimport make_ufunc, map1, map1_in_two_ranges
+from statkern._kernels.special.ufunc cimport Batch, make_ufunc, map1, map1_in_two_ranges
 
 
 cdef inline f64v tail_ratio(f64v z) noexcept nogil:

@@ -44,11 +44,18 @@ cdef f64v log_powers(f64v a, f64v b, f64v x, f64v y) noexcept nogil:
             + times_log(select(x_is_exact, b, a), logarithm_1p(-exact)))
 
 
-cdef f64v saddle_exponent(f64v a, f64v b, f64v x, f64v y) noexcept nogil:
-    # log(x^a y^b / B(a, b)) - log(a b / (a + b)) / 2, for large shapes.
+cdef f64v saddle_remainders(f64v a, f64v b) noexcept nogil:
+    return stirling_series(a + b) - stirling_series(a) - stirling_series(b) - HALF_LOG_2PI
+
+
+cdef f64v saddle_deviances(f64v a, f64v b, f64v x, f64v y) noexcept nogil:
     cdef f64v total = a + b, excess = beta_excess(a, b, x, y)
-    cdef f64v remainders = stirling_series(total) - stirling_series(a) - stirling_series(b) - HALF_LOG_2PI
-    return remainders - (deviance(a, total * x, excess) + deviance(b, total * y, -excess))
+    return deviance(a, total * x, excess) + deviance(b, total * y, -excess)
+
+
+cdef inline f64v saddle_exponent(f64v a, f64v b, f64v x, f64v y) noexcept nogil:
+    # log(x^a y^b / B(a, b)) - log(a b / (a + b)) / 2, for large shapes.
+    return saddle_remainders(a, b) - saddle_deviances(a, b, x, y)
 
 
 cdef inline f64v half_log_harmonic(f64v a, f64v b) noexcept nogil:
@@ -65,14 +72,26 @@ cdef f64v log_beta_term(f64v a, f64v b, f64v x, f64v y) noexcept nogil:
     return select(small, direct, saddle_exponent(a, b, x, y) + half_log_harmonic(a, b))
 
 
-cdef f64v beta_log_density(f64v a, f64v b, f64v x, f64v y) noexcept nogil:
+cdef f64v beta_normaliser(f64v a, f64v b) noexcept nogil:
+    cdef mask small = less(minimum(a, b), splat(STIRLING_START))
+    cdef f64v direct = -vector_betaln(a, b) if any_lane(small) else a
+    if all_lanes(small):
+        return direct
+    return select(small, direct, saddle_remainders(a, b) + half_log_harmonic(a, b))
+
+
+cdef f64v beta_kernel(f64v a, f64v b, f64v x, f64v y) noexcept nogil:
     cdef mask small = less(minimum(a, b), splat(STIRLING_START)) | equal(minimum(x, y), splat(0.0))
     cdef f64v direct = a
     if any_lane(small):
-        direct = log_powers(a - 1.0, b - 1.0, x, y) - vector_betaln(a, b)
+        direct = log_powers(a - 1.0, b - 1.0, x, y)
         if all_lanes(small):
             return direct
-    return select(small, direct, saddle_exponent(a, b, x, y) + (half_log_harmonic(a, b) - logarithm(x * y)))
+    return select(small, direct, -saddle_deviances(a, b, x, y) - vector_log(x * y))
+
+
+cdef f64v beta_log_density(f64v a, f64v b, f64v x, f64v y) noexcept nogil:
+    return beta_normaliser(a, b) + beta_kernel(a, b, x, y)
 
 
 cdef f64v binomial_log_mass(f64v k, f64v n, f64v p, f64v q) noexcept nogil:

@@ -66,7 +66,6 @@ for name, largest, build in (
 ):
     case(name, largest=largest)(partial(points, build))
 
-COUNTED = PRIOR.predictive(300)
 OF_ONE = {
     "BetaMixture.mode": mode,
     "BetaMixture.hdi": hdi,
@@ -82,8 +81,8 @@ OF_ONE = {
 
 def of_one(name, data):
     only_float64(data)
-    made = PRIOR if name.startswith("BetaMixture") else COUNTED
-    return getattr(made, name.partition(".")[2]), {"SciPy by hand": OF_ONE[name]}
+    make = (lambda: PRIOR) if name.startswith("BetaMixture") else partial(PRIOR.predictive, 300)
+    return lambda: getattr(make(), name.partition(".")[2])(), {"SciPy by hand": OF_ONE[name]}
 
 
 for name in OF_ONE:

@@ -1,23 +1,24 @@
 """A mixture of beta distributions, as a prior for a rate."""
 
+import functools
 import math
 from typing import Any, Self
 
 import numpy as np
 
-from statkern._kernels.distributions.densities import beta_logpdf
+from statkern._kernels.distributions import formulas
+from statkern._kernels.distributions.densities import beta_binomial_logpmf, beta_logpdf, sequence_log_evidence
 from statkern.bayes.fitting import fit_to_counts, fit_to_rates
 from statkern.bayes.landmarks import Landmarks
-from statkern.bayes.mixing import Mixture, log_mixed, log_sum, mixed_log_tail
+from statkern.bayes.mixing import Mixture, log_mixed, mixed_log_tail
 from statkern.bayes.predictive import BetaBinomialMixture
 from statkern.distributions import Beta
 from statkern.distributions.base import HasDensity
-from statkern.distributions.beta import sequence_log_evidence
+from statkern.distributions.beta import checked_counts
 from statkern.distributions.binomial import BETA_TAILS
-from statkern.distributions.elementwise import clip, exp, plain, where
+from statkern.distributions.elementwise import any_true, clip, exp, plain, where
 from statkern.distributions.univariate import Interval
-from statkern.input import Floats
-from statkern.input.parameters import Shape, Values, as_counts, common_shape, shape_of
+from statkern.input.parameters import Shape, Values, common_shape, shape_of
 
 
 class BetaMixture(Mixture, HasDensity):
@@ -70,27 +71,36 @@ class BetaMixture(Mixture, HasDensity):
 
     def posterior(self, successes: object, trials: object) -> Self:
         """This belief, updated by `successes` out of `trials`. Each weight grows with its part's evidence."""
-        k, n = self._counts(successes, trials)
-        joint = np.array(
-            [part.log_weight + sequence_log_evidence(k, n, part.a, part.b) for part in self._parts]
-        )
+        k, n = checked_counts(successes, trials, self._shape)
+        shape, failures = common_shape(k=shape_of(k), n=shape_of(n), parameters=self._shape), n - k
+        has_many = any_true(many := n > 1000)
+        # Each component's values lie together.
+        logs, a, b = np.empty((3, len(self._parts), *shape))
+        for i, part in enumerate(self._parts):
+            sequence_log_evidence(k, n, part.a, part.b, out=logs[i, ...])
+            if has_many:
+                # The binomial coefficient is common to all, and would round their differences away.
+                np.copyto(logs[i, ...], beta_binomial_logpmf(k, n, part.a, part.b), where=many)
+            logs[i] += part.log_weight
+            np.add(k, part.a, out=a[i, ...])
+            np.add(failures, part.b, out=b[i, ...])
         # The total is formed relative to the largest, so the weights sum to 1 however small the evidence is.
-        joint -= joint.max(0)
-        logs: Floats = np.moveaxis(joint - log_sum(list(joint)), 0, -1)
-        k, n = np.expand_dims(k, -1), np.expand_dims(n, -1)
-        updated = type(self)(np.exp(logs), self._a + k, self._b + (n - k))
-        updated._set_log_weights(logs)
+        logs -= np.maximum.reduce(logs)
+        logs -= functools.reduce(lambda total, term: formulas.add_logs(total, 0.0, term), logs)
+        updated, last = object.__new__(type(self)), (*range(1, len(shape) + 1), 0)
+        updated._adopt(*(x.transpose(last) for x in (np.exp(logs), logs, a, b)))
         return updated
 
     def predictive(self, n: object) -> BetaBinomialMixture:
         """The distribution of the successes in `n` further trials."""
-        counts = BetaBinomialMixture(n, self._weights, self._a, self._b)
-        counts._set_log_weights(self._log_weights)
+        counts = object.__new__(BetaBinomialMixture)
+        counts._adopt(self._weights, self._log_weights, self._a, self._b)
+        counts._set_trials(n)
         return counts
 
     def log_evidence(self, successes: object, trials: object) -> Values:
         """The log probability of one sequence with these counts. For any order, use `predictive`."""
-        k, n = self._counts(successes, trials)
+        k, n = checked_counts(successes, trials, self._shape)
         found = log_mixed(self._parts, lambda a, b: sequence_log_evidence(k, n, a, b))
         return plain(where(n == 0, 0.0, clip(found, -math.inf, 0.0)))
 
@@ -105,7 +115,7 @@ class BetaMixture(Mixture, HasDensity):
         return self._rate_mean()
 
     def var(self) -> Values:
-        return self._average(self.components.var()) + self._spread_of_means()
+        return self._variance(formulas.beta_var, 1.0)
 
     def mode(self) -> Values:
         """A point of highest density. NaN if the density is flat, or infinite at both ends."""
@@ -117,11 +127,6 @@ class BetaMixture(Mixture, HasDensity):
 
     def _landmarks(self) -> Landmarks:
         return Landmarks(self._log_weights, self._a, self._b)
-
-    def _counts(self, successes: object, trials: object) -> tuple[Values, Values]:
-        k, n = as_counts(successes, trials)
-        common_shape(successes=shape_of(k), trials=shape_of(n), parameters=self._shape)
-        return k, n
 
     def _log_density(self, x: Values) -> Values:
         return log_mixed(self._parts, lambda a, b: beta_logpdf(x, a, b))

@@ -2,28 +2,26 @@
 
 import functools
 import math
+import operator
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from statkern.distributions.base import SHAPE
-from statkern.distributions.elementwise import any_true, clip, exp, log, log1p, plain, where
+from statkern._kernels.distributions import formulas
+from statkern.distributions.base import SHAPE, saved_logs
+from statkern.distributions.elementwise import any_true, exp, log, log1p, plain, where
 from statkern.distributions.univariate import Univariate
 from statkern.input import Floats
 from statkern.input.parameters import (
-    Rule,
     Shape,
     Values,
     as_simplex,
     as_values,
-    as_vectors,
     common_shape,
     read_only,
     shape_of,
 )
-
-_LOG_WEIGHT = Rule("not be above 0", -math.inf, 0.0)
 
 
 class Part(NamedTuple):
@@ -39,21 +37,16 @@ def parts_from(values: Sequence[Values]) -> list[Part]:
     return [Part(*values[i : i + 3]) for i in range(0, len(values), 3)]
 
 
-def log_sum(logs: Sequence[Values]) -> Values:
-    """log(sum(exp(logs))), with no overflow or underflow."""
-    largest = clip(functools.reduce(np.maximum, logs), -1e308, 1e308)
-    return largest + log(sum(exp(plain(x - largest)) for x in logs))
+def _components(x: Floats) -> list[Floats]:
+    return [x[..., i] for i in range(x.shape[-1])]
 
 
 def log_mixed(parts: Sequence[Part], log_term: Callable[[Values, Values], Values]) -> Values:
     """The logarithm of the weighted sum of exp(log_term(a, b)). A part of no weight adds nothing."""
-    terms = []
+    total = -math.inf
     for log_weight, a, b in parts:
-        term = plain(log_term(a, b))
-        if any_true(absent := log_weight == -math.inf):
-            term = where(absent & (term == term), 0.0, term)
-        terms.append(log_weight + term)
-    return log_sum(terms)
+        total = formulas.add_logs(total, log_weight, log_term(a, b))
+    return plain(total)
 
 
 def mixed_log_tail(
@@ -104,27 +97,44 @@ class Mixture(Univariate):
         shape = common_shape(weights=shares.shape, a=shape_of(first), b=shape_of(second))
         if shape[-1] != shares.shape[-1]:
             raise ValueError(f"weights must have one value for each of {shape[-1]} components, but has 1")
-        self._weights, self._a, self._b = (np.broadcast_to(x, shape) for x in (shares, first, second))
-        self._shape = shape[:-1]
-        self._set_log_weights(np.broadcast_to(log(shares), shape))
+        given = shares, log(shares), first, second
+        self._adopt(*(x if shape_of(x) == shape else np.broadcast_to(x, shape) for x in given))
 
     def _set_log_weights(self: Any, logs: Floats) -> None:
         self._log_weights = read_only(logs)
-        self._parts = [
-            Part(*(plain(x[..., i]) for x in (logs, self._a, self._b))) for i in range(logs.shape[-1])
-        ]
+        fields = (x.tolist() if x.ndim == 1 else _components(x) for x in (logs, self._a, self._b))
+        self._parts = list(map(Part, *fields))
 
-    def _average(self, values: Floats) -> Values:
-        return plain(np.einsum("...i,...i->...", self._weights, values))
+    def _adopt(self: Any, weights: Floats, logs: Floats, a: Floats, b: Floats) -> None:
+        """Takes arrays of one shape, which need no checks."""
+        self._weights, self._a, self._b, self._shape = (
+            read_only(weights),
+            read_only(a),
+            read_only(b),
+            a.shape[:-1],
+        )
+        self._set_log_weights(logs)
+
+    def _average(self, values: Iterable[Values]) -> Values:
+        """The weighted mean of a value for each component."""
+        shares = self._weights.tolist() if self._weights.ndim == 1 else _components(self._weights)
+        return plain(functools.reduce(operator.iadd, map(operator.mul, shares, values)))
 
     def _rate_mean(self) -> Values:
-        return self._average(self._a / (self._a + self._b))
+        return self._average(formulas.beta_mean(part.a, part.b) for part in self._parts)
 
-    def _spread_of_means(self) -> Values:
-        """The variance of the components' mean rates, measured from 0 or 1, whichever is nearer."""
-        mirrored = np.expand_dims(self._rate_mean() > 0.5, -1)
-        means = np.where(mirrored, self._b, self._a) / (self._a + self._b)
-        return self._average((means - np.expand_dims(self._average(means), -1)) ** 2)
+    def _variance(self, within: Callable[[Values, Values], Values], scale: Values) -> Values:
+        """The mean of the components' variances, and the variance of `scale` times their mean rates."""
+        # Means are measured from the heaviest component's, so that a far one of no weight costs no digits.
+        _, a, b = self._parts[0]
+        if len(self._parts) > 2:
+            heaviest = self._weights.argmax(-1)[..., None]
+            a, b = (np.take_along_axis(x, heaviest, -1)[..., 0] for x in (self._a, self._b))
+        gaps = [formulas.mean_gap(part.a, part.b, a, b) * scale for part in self._parts]
+        centre = self._average(gaps)
+        return self._average(
+            (gap - centre) ** 2 + within(part.a, part.b) for gap, part in zip(gaps, self._parts, strict=True)
+        )
 
     def _draw_rates(self, rng: "np.random.Generator", size: Shape | None) -> Any:
         chance, below = rng.random(size), 0.0
@@ -142,11 +152,9 @@ class Mixture(Univariate):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         parameters = dict(state)
-        logs = as_vectors(parameters.pop("log_weights", None), "log_weights", _LOG_WEIGHT)
+        logs = parameters.pop("log_weights", None)
         super().__setstate__(parameters)
-        if logs.shape != self._weights.shape or not np.allclose(np.exp(logs), self._weights):
-            raise ValueError("the state's 'log_weights' must be the logarithms of its 'weights'")
-        self._set_log_weights(logs)
+        self._set_log_weights(saved_logs(logs, "weights", self._weights))
 
 
 def fields_of(parts: Iterable[Part]) -> list[Values]:

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from statkern.distributions.elementwise import any_true, clip, divide, plain
+from statkern._kernels.distributions import formulas
+from statkern.distributions.elementwise import any_true, plain
 from statkern.input.checks import refuse_value
 from statkern.input.parameters import PROBABILITY, Rule, Values, as_values, common_shape, shape_of
 
@@ -14,14 +15,12 @@ _RATIO = Rule("not be negative", 0.0, math.inf, allow_missing=True)
 
 def odds(p: object) -> Values:
     """The odds p / (1 - p) in favour of an event of probability `p`. Certainty gives infinity."""
-    chance = as_values(p, "p", _CHANCE)
-    return divide(chance, 1 - chance)
+    return plain(formulas.odds_of(as_values(p, "p", _CHANCE)))
 
 
 def probability(odds: object) -> Values:
     """The probability odds / (1 + odds) of an event. Infinite odds give 1."""
-    ratio = clip(as_values(odds, "odds", _RATIO), 0.0, 1e300)
-    return ratio / (1 + ratio)
+    return plain(formulas.chance_of(as_values(odds, "odds", _RATIO)))
 
 
 def posterior_odds(prior_odds: object, *likelihood_ratios: object) -> Values:
@@ -34,10 +33,26 @@ def posterior_odds(prior_odds: object, *likelihood_ratios: object) -> Values:
         For each piece, its probability if the hypothesis is true over its probability if it is false.
         All broadcast together. Partial products neither overflow nor underflow.
     """
-    named = {"prior_odds": prior_odds} | {
-        f"likelihood_ratios[{i}]": x for i, x in enumerate(likelihood_ratios)
-    }
-    factors = {name: as_values(value, name, _RATIO) for name, value in named.items()}
+    factors = {"prior_odds": as_values(prior_odds, "prior_odds", _RATIO)}
+    for i, ratio in enumerate(likelihood_ratios):
+        name = f"likelihood_ratios[{i}]"
+        factors[name] = as_values(ratio, name, _RATIO)
+    if likelihood_ratios:
+        try:
+            with np.errstate(all="raise"):
+                first, second, *others = factors.values()
+                product = np.multiply(first, second)
+                for factor in others:
+                    fits = type(factor) is float or factor.shape == product.shape
+                    product = np.multiply(product, factor, out=product if fits and product.ndim else None)
+                return plain(product)
+        except (FloatingPointError, ValueError):
+            pass
+    return _product_by_exponents(factors)
+
+
+def _product_by_exponents(factors: dict[str, Values]) -> Values:
+    """The product where partial ones leave the floats, or the error that says why there is none."""
     shape = common_shape(**{name: shape_of(value) for name, value in factors.items()})
     fraction: Values = 1.0
     power: Values = 0

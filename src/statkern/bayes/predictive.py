@@ -1,10 +1,12 @@
 """The distribution of counts that a mixture of beta distributions predicts."""
 
+import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
+from statkern._kernels.distributions import formulas
 from statkern._kernels.distributions.densities import beta_binomial_logpmf
 from statkern.bayes.mixing import Mixture, fields_of, log_mixed, mixed_log_tail, parts_from
 from statkern.distributions import BetaBinomial
@@ -31,18 +33,21 @@ class BetaBinomialMixture(Mixture, Counting):
     __slots__ = ("_a", "_b", "_log_weights", "_parts", "_weights")
 
     _ONE_KERNEL = False
+    _WORTH_A_LIST = 1
 
     def __init__(self, n: object, weights: object, a: object, b: object) -> None:
-        self._n = as_values(n, "n", COUNT, frozen=True)
         self._set_components(weights, a, b)
+        self._set_trials(n)
+
+    def _set_trials(self, n: object) -> None:
+        self._n = as_values(n, "n", COUNT, frozen=True)
         self._shape = common_shape(n=shape_of(self._n), parameters=self._shape)
 
     def mean(self) -> Values:
         return self._n * self._rate_mean()
 
     def var(self) -> Values:
-        within = BetaBinomial(np.expand_dims(self._n, -1), self._a, self._b).var()
-        return self._average(within) + self._n**2 * self._spread_of_means()
+        return self._variance(lambda a, b: formulas.beta_binomial_var(self._n, a, b), self._n)
 
     def mode(self) -> Values:
         """The most probable count."""
@@ -60,10 +65,10 @@ class BetaBinomialMixture(Mixture, Counting):
     def _all_log_masses(self, wanted: str) -> Iterator[tuple[int, Floats]]:
         if (most := int(np.max(self._n, initial=0))) > _MOST_LISTED:
             raise ValueError(f"n must be at most {_MOST_LISTED:,} for the {wanted}, but is {most:,}")
-        height = BLOCK_VALUES // max(int(np.prod(self._shape)), 1) + 1
+        height = BLOCK_VALUES // max(math.prod(self._shape), 1) + 1
         for first in range(0, most + 1, height):
-            counts = np.arange(first, min(first + height, most + 1))
-            yield first, self.logpmf(counts.reshape(-1, *(1,) * len(self._shape)))
+            counts = np.arange(first, min(first + height, most + 1), dtype=np.float64)
+            yield first, self._log_mass(counts.reshape(-1, *(1,) * len(self._shape)))
 
     def _parameters(self) -> dict[str, Any]:
         return {"n": self.n} | super()._parameters()
@@ -71,8 +76,8 @@ class BetaBinomialMixture(Mixture, Counting):
     def _arguments(self) -> tuple[Values, ...]:
         return self._n, *fields_of(self._parts)
 
-    def _log_density(self, x: Values) -> Values:
-        found = log_mixed(self._parts, lambda a, b: beta_binomial_logpmf(x, self._n, a, b))
+    def _log_mass(self, k: Values) -> Values:
+        found = log_mixed(self._parts, lambda a, b: beta_binomial_logpmf(k, self._n, a, b))
         return clip(found, -np.inf, 0.0)
 
     @staticmethod

@@ -11,8 +11,8 @@ import numpy as np
 from statkern._kernels.bayes.thompson import Bandit
 from statkern.bayes.arms import as_arms
 from statkern.distributions import Beta
-from statkern.input import Array, as_rng, check_integer
-from statkern.input.parameters import Rule, as_counts, as_values, common_shape, shape_of
+from statkern.input import Array, as_array, as_rng, broadcast_pair, check_integer, view_of
+from statkern.input.parameters import Rule, as_counts, check_rule, shape_of
 
 _OUTCOME = Rule("be True or False, or 1 or 0", 0.0, 1.0, whole=True)
 
@@ -68,10 +68,12 @@ class ThompsonSampler(Bandit):
         if isinstance(arm, bool | np.bool_):
             raise TypeError(f"arm must be an index, not {arm}: the order is observe(arm, success)")
         last = len(self._prior) - 1
-        index = as_values(arm, "arm", Rule(f"be a whole number from 0 to {last}", 0.0, last, whole=True))
-        outcome = as_values(success, "success", _OUTCOME)
-        common_shape(arm=shape_of(index), success=shape_of(outcome))
-        self._add_outcomes(np.ravel(2 * index + 1 - outcome).astype(np.int64))
+        index, outcome = as_array(arm, "arm"), as_array(success, "success")
+        check_rule(index, "arm", Rule(f"be a whole number from 0 to {last}", 0.0, last, whole=True))
+        check_rule(outcome, "success", _OUTCOME)
+        if index.shape != outcome.shape:
+            index, outcome = broadcast_pair(index, outcome, "arm", "success")
+        self._add_outcomes(view_of(index, index.ndim), view_of(outcome, outcome.ndim))
 
     def __repr__(self) -> str:
         return f"ThompsonSampler({self.arms!r})"

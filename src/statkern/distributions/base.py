@@ -9,12 +9,13 @@ import numpy as np
 
 from statkern.distributions.by_name import matched, names_after
 from statkern.distributions.elementwise import exp, plain
-from statkern.input import Array, as_array, as_floats, as_rng, as_weights, check_integer
+from statkern.input import Array, Floats, as_array, as_floats, as_rng, as_weights, check_integer
 from statkern.input.blocks import BLOCK_VALUES, float_blocks
-from statkern.input.parameters import Rule, Shape, Values, common_shape, shape_of
+from statkern.input.parameters import Rule, Shape, Values, as_vectors, common_shape, shape_of
 
 # Shapes are added together and multiplied by counts, which must not overflow.
 SHAPE = Rule("be positive, from 1e-280 to 1e280", 1e-280, 1e280)
+_FLOAT64 = np.dtype(np.float64)
 
 
 def pair_shape(first_name: str, first: Values, second_name: str, second: Values) -> Shape:
@@ -106,6 +107,9 @@ class Distribution:
             How many times each row counts.
         """
         array, points = self._observations(data, "data")
+        if weights is None and len(points) == 1 and array.size <= BLOCK_VALUES and self._is_plain(array):
+            with np.errstate(all="ignore"):
+                return float(np.add.reduce(self._log_density(array)))
         if not points:
             array, points = array.reshape(1, *array.shape), (1,)
         shape = common_shape(**{"a row of data": points[1:], "parameters": self._shape})
@@ -133,10 +137,26 @@ class Distribution:
             )
         return array, array.shape[: array.ndim - len(event)]
 
-    def _at(self, method: Callable[[Values], Values], x: object, name: str, whole: bool = False) -> Values:
+    def _is_plain(self, x: Any) -> bool:
+        """Whether these are float64 points of one distribution of numbers, which need no checks."""
+        return (
+            type(x) is np.ndarray
+            and x.dtype == _FLOAT64
+            and x.ndim > 0
+            and self._OF_NUMBERS
+            and not self._shape
+        )
+
+    def _at(self, method: Callable[[Values], Values], x: Any, name: str, whole: bool = False) -> Values:
         """A private method at the user's points. Many are taken in blocks, unless `whole`."""
-        if (type(x) is float or type(x) is int) and self._OF_NUMBERS and not self._shape and x < 1e308 > -x:
-            return float(method(float(x)))
+        if (type(x) is float or type(x) is int) and self._OF_NUMBERS and x < 1e308 > -x:
+            if not self._shape:
+                return float(method(float(x)))
+            with np.errstate(all="ignore"):
+                return method(float(x))
+        if self._is_plain(x) and (whole or x.size <= BLOCK_VALUES):
+            with np.errstate(all="ignore"):
+                return method(x)
         array, points = self._observations(x, name)
         shape = common_shape(**{name: points, "parameters": self._shape})
         with np.errstate(all="ignore"):
@@ -153,7 +173,17 @@ class Distribution:
     def _each(self, value: Values) -> Values:
         """A value for each distribution of the array, which the caller may keep and change."""
         shape = self._shape + self.event_shape
-        return np.array(np.broadcast_to(value, shape), np.float64) if shape else float(value)
+        if not shape:
+            return float(value)
+        if (
+            type(value) is np.ndarray
+            and value.shape == shape
+            and value.flags.owndata
+            and value.flags.writeable
+        ):
+            # What a distribution holds is read-only, so this is new.
+            return value
+        return np.full(shape, value, np.float64)
 
     def __len__(self) -> int:
         self._check_is_array()
@@ -216,13 +246,25 @@ class Distribution:
         return copyreg.__newobj__, (type(self),), self.__getstate__()  # type: ignore[attr-defined]
 
 
+def saved_logs(logs: object, name: str, shares: Floats) -> Floats:
+    """A state's logarithms of its probabilities, which they outlast where those underflow."""
+    found = as_vectors(logs, f"log_{name}", Rule("be at most 0", -math.inf, 0.0))
+    if found.shape != shares.shape or not np.allclose(np.exp(found), shares):
+        raise ValueError(f"the state's 'log_{name}' must be the logarithms of its '{name}'")
+    return found
+
+
+def _exp_in_place(logs: Values) -> Values:
+    return np.exp(logs, out=logs) if type(logs) is np.ndarray else exp(logs)
+
+
 class HasDensity(Distribution):
     """A distribution of continuous observations."""
 
     __slots__ = ()
 
     def _density(self, x: Values) -> Values:
-        return exp(self._log_density(x))
+        return _exp_in_place(self._log_density(x))
 
     def pdf(self, x: object) -> Values:
         """The density at `x`: 0 outside the support."""
@@ -239,7 +281,7 @@ class HasMass(Distribution):
     __slots__ = ()
 
     def _mass(self, x: Values) -> Values:
-        return exp(self._log_density(x))
+        return _exp_in_place(self._log_density(x))
 
     def pmf(self, x: object) -> Values:
         """The probability of `x`: 0 outside the support."""

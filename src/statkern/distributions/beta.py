@@ -6,16 +6,21 @@ from typing import Any, Self
 import numpy as np
 
 from statkern import special
-from statkern._kernels.distributions.densities import beta_binomial_logpmf, beta_logpdf, digamma_gap
+from statkern._kernels.distributions import formulas
+from statkern._kernels.distributions.densities import (
+    beta_entropy,
+    beta_logpdf,
+    digamma_gap,
+    sequence_log_evidence,
+    shortest_split,
+)
 from statkern.distributions.base import SHAPE, HasDensity, pair_shape
 from statkern.distributions.beta_binomial import BetaBinomial
 from statkern.distributions.binomial import BETA_TAILS
 from statkern.distributions.by_name import matched
-from statkern.distributions.elementwise import clip, divide, plain, sqrt, where
-from statkern.distributions.gamma import unit_gamma_entropy
+from statkern.distributions.elementwise import any_true, clip, exp, plain, where
 from statkern.distributions.overdispersion import fit_beta_binomial
 from statkern.distributions.search import each_root
-from statkern.distributions.shortest import shortest_interval
 from statkern.distributions.sufficient import LogMoments, dirichlet_estimate, estimate
 from statkern.distributions.univariate import Interval, Univariate
 from statkern.input.parameters import (
@@ -26,13 +31,17 @@ from statkern.input.parameters import (
     as_values,
     check_aligned,
     common_shape,
+    read_only,
     shape_of,
 )
 
 
-def sequence_log_evidence(successes: Values, trials: Values, a: Values, b: Values) -> Values:
-    """log B(a + successes, b + failures) - log B(a, b), as a sum of two terms of one sign."""
-    return beta_binomial_logpmf(successes, trials, a, b) - special.log_binom(trials, successes)
+def checked_counts(successes: object, trials: object, shape: Shape) -> tuple[Values, Values]:
+    """Counts that broadcast against an array of beliefs of this shape."""
+    k, n = as_counts(successes, trials)
+    if shape:
+        common_shape(successes=shape_of(k), trials=shape_of(n), parameters=shape)
+    return k, n
 
 
 class Beta(Univariate, HasDensity):
@@ -105,8 +114,12 @@ class Beta(Univariate, HasDensity):
 
     def posterior(self, successes: object, trials: object) -> Self:
         """This belief about a rate, updated by `successes` out of `trials`."""
-        k, n = self._counts(successes, trials)
-        return type(self)(self._a + k, self._b + (n - k))
+        k, n = checked_counts(successes, trials, self._shape)
+        # Counts cannot take a shape out of its range.
+        updated, a, b = object.__new__(type(self)), self._a + k, n - k + self._b
+        updated._a, updated._b = (x if type(x) is float else read_only(x) for x in (a, b))
+        updated._shape = pair_shape("a", a, "b", b)
+        return updated
 
     def predictive(self, n: object) -> BetaBinomial:
         """The distribution of the successes in `n` further trials."""
@@ -114,7 +127,7 @@ class Beta(Univariate, HasDensity):
 
     def log_evidence(self, successes: object, trials: object) -> Values:
         """The log probability of one sequence with these counts. For any order, use `predictive`."""
-        return plain(sequence_log_evidence(*self._counts(successes, trials), self._a, self._b))
+        return plain(sequence_log_evidence(*checked_counts(successes, trials, self._shape), self._a, self._b))
 
     def hdi(self, level: object = 0.95) -> Interval:
         """The shortest interval that holds probability `level`.
@@ -122,36 +135,31 @@ class Beta(Univariate, HasDensity):
         It is the region of highest density, unless a and b are both below 1 and that region is in two parts.
         The uniform distribution gives the central interval.
         """
-        return Interval(*map(plain, shortest_interval(self._a, self._b, self._level(level))))
+        a, b, mass = self._a, self._b, self._level(level)
+        split, outside = plain(shortest_split(a, b, mass)), 1 - mass
+        low = special.betaincinv(a, b, outside / (1 + exp(-split)))
+        high = special.betainccinv(a, b, outside / (1 + exp(split)))
+        if any_true(outside == 1):
+            point = (outside == 1) & (a > 1) & (b > 1)
+            low, high = (where(point, self.mode(), end) for end in (low, high))
+        return Interval(plain(low), plain(high))
 
     def mean(self) -> Values:
-        return self._a / (self._a + self._b)
+        return plain(formulas.beta_mean(self._a, self._b))
 
     def var(self) -> Values:
-        total = self._a + self._b
-        return self._a / total * (self._b / total) / (total + 1)
+        return plain(formulas.beta_var(self._a, self._b))
 
     def std(self) -> Values:
-        total = self._a + self._b
-        return sqrt(self._a / total) * sqrt(self._b / total) / sqrt(total + 1)
+        return plain(formulas.beta_std(self._a, self._b))
 
     def mode(self) -> Values:
         """The point of highest density. NaN if there is no single one: a = b = 1, or both are below 1."""
-        a, b = self._a - 1, self._b - 1
-        rising, falling = clip(a, 0.0, math.inf), clip(b, 0.0, math.inf)
-        at_end = where((a == 0) & (b < 0), 1.0, where((b == 0) & (a < 0), 0.0, math.nan))
-        return where(rising + falling > 0, divide(rising, rising + falling), at_end)
+        return plain(formulas.beta_mode(self._a, self._b))
 
     def entropy(self) -> Values:
         """The differential entropy, in nats."""
-        total = self._a + self._b
-        parts = unit_gamma_entropy(self._a) + unit_gamma_entropy(self._b) - unit_gamma_entropy(total)
-        return plain(where((self._a == 1) & (self._b == 1), 0.0, parts - special.digamma(total)))
-
-    def _counts(self, successes: object, trials: object) -> tuple[Values, Values]:
-        k, n = as_counts(successes, trials)
-        common_shape(successes=shape_of(k), trials=shape_of(n), parameters=self._shape)
-        return k, n
+        return plain(beta_entropy(self._a, self._b))
 
     def _parameters(self) -> dict[str, Any]:
         return {"a": self._a, "b": self._b}

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from statkern import special
+from statkern._kernels.distributions import formulas
 from statkern._kernels.distributions.densities import (
     beta_binomial_entropy,
     beta_binomial_log_tail,
@@ -13,7 +14,7 @@ from statkern._kernels.distributions.densities import (
 )
 from statkern.distributions.base import SHAPE
 from statkern.distributions.counting import Counting
-from statkern.distributions.elementwise import clip, divide, exp, floor, plain, where
+from statkern.distributions.elementwise import clip, exp, plain
 from statkern.distributions.overdispersion import fit_beta_binomial
 from statkern.input.parameters import COUNT, Shape, Values, as_values, common_shape, shape_of
 
@@ -60,18 +61,14 @@ class BetaBinomial(Counting):
         return cls(n, *fit_beta_binomial(data, n, weights, a=a, b=b, names=("data", "n")))
 
     def mean(self) -> Values:
-        return self._n * (self._a / (self._a + self._b))
+        return plain(formulas.beta_mean(self._a, self._b)) * self._n
 
     def var(self) -> Values:
-        total = self._a + self._b
-        return self.mean() * (self._b / total) * ((total + self._n) / (total + 1))
+        return plain(formulas.beta_binomial_var(*self._arguments()))
 
     def mode(self) -> Values:
         """The most probable count; the lowest, in a tie."""
-        n, a, b = self._arguments()
-        # pmf(k + 1) > pmf(k) exactly when n (a - 1) - (b - 1) > k (a + b - 2).
-        peak = clip(-floor(-divide(n * (a - 1) - (b - 1), a + b - 2)), 0.0, n)
-        return where(a + b > 2, peak + 0.0, n * (a > b))
+        return plain(formulas.beta_binomial_mode(*self._arguments()))
 
     def entropy(self) -> Values:
         """The entropy, in nats."""
@@ -83,8 +80,8 @@ class BetaBinomial(Counting):
     def _arguments(self) -> tuple[Values, ...]:
         return self._n, self._a, self._b
 
-    def _log_density(self, x: Values) -> Values:
-        return beta_binomial_logpmf(x, self._n, self._a, self._b)
+    def _log_mass(self, k: Values) -> Values:
+        return beta_binomial_logpmf(k, self._n, self._a, self._b)
 
     @staticmethod
     def _inner_tail(upper: bool, log: bool) -> Callable[..., Values]:

@@ -1,16 +1,18 @@
 """The binomial and Bernoulli distributions."""
 
+import math
 from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
 
 from statkern import special
+from statkern._kernels.distributions import formulas
 from statkern._kernels.distributions.densities import binomial_entropy, binomial_logpmf
 from statkern.distributions.base import pair_shape
 from statkern.distributions.counting import SETTLED, Counting
-from statkern.distributions.elementwise import clip, floor, log, log1p, plain, sqrt, where
-from statkern.distributions.steps import eased
+from statkern.distributions.elementwise import log, log1p, plain, sqrt
+from statkern.distributions.steps import SLACK
 from statkern.distributions.sufficient import success_rate
 from statkern.input.parameters import COUNT, PROBABILITY, Shape, Values, as_values, check_aligned, shape_of
 
@@ -57,11 +59,11 @@ class Binomial(Counting):
         return self._n * self._p
 
     def var(self) -> Values:
-        return self._n * self._p * (1 - self._p)
+        return plain(formulas.binomial_var(self._n, self._p))
 
     def mode(self) -> Values:
         """The most probable count; the lowest, in a tie."""
-        return clip(-floor(-(self._n + 1) * self._p) - 1, 0.0, self._n)
+        return plain(formulas.binomial_mode(self._n, self._p))
 
     def entropy(self) -> Values:
         """The entropy, in nats."""
@@ -76,8 +78,8 @@ class Binomial(Counting):
     def _support(self) -> tuple[Values, Values]:
         return self._n * (self._p == 1), self._n * (self._p > 0)
 
-    def _log_density(self, x: Values) -> Values:
-        return binomial_logpmf(x, self._n, self._p)
+    def _log_mass(self, k: Values) -> Values:
+        return binomial_logpmf(k, self._n, self._p)
 
     @staticmethod
     def _inner_tail(upper: bool, log: bool) -> Callable[..., Values]:
@@ -117,26 +119,28 @@ class Bernoulli(Binomial):
         return cls(rate if p is None else p)._named(names)
 
     def entropy(self) -> Values:
-        p = self._p
-        with np.errstate(invalid="ignore"):
-            return where((p == 0) | (p == 1), 0.0, -p * log(p) - (1 - p) * log1p(-p))
+        return plain(formulas.bernoulli_entropy(self._p))
 
     def _parameters(self) -> dict[str, Any]:
         return {"p": self._p}
 
     def _mass(self, x: Values) -> Values:
-        return where(x != x, x, (x == 1) * self._p + (x == 0) * (1 - self._p))
+        return formulas.bernoulli_mass(x, 1 - self._p, self._p, 0.0)
 
-    def _tail_at(self, k: Values, upper: bool, logarithm: bool) -> Values:
+    def _log_density(self, x: Values) -> Values:
+        return formulas.bernoulli_mass(x, log1p(-self._p) + 0.0, log(self._p), -math.inf)
+
+    def _tail(self, x: Values, upper: bool, log: bool) -> Values:
+        return formulas.bernoulli_tail(
+            x, SETTLED[upper][log], self._at_zero(upper, log), SETTLED[not upper][log]
+        )
+
+    def _at_zero(self, upper: bool, logarithm: bool) -> Values:
         p = self._p
-        inside = (log(p) if upper else log1p(-p)) if logarithm else (p if upper else 1 - p)
-        outside = where(k < 0, SETTLED[upper][logarithm], SETTLED[not upper][logarithm])
-        return where(k == 0, inside, where(k != k, k, outside))
+        return (log(p) if upper else log1p(-p)) if logarithm else (p if upper else 1 - p)
 
     def _quantile(self, q: Values, upper: bool) -> Values:
-        p = self._p
-        one = (p == 1) | (eased(p, True) > q if upper else (q > eased(1 - p, False)) | ((q == 1) & (p > 0)))
-        return where(q != q, q, one * 1.0)
+        return formulas.bernoulli_quantile(q, self._p, -SLACK if upper else SLACK)
 
     def _draw(self, rng: "np.random.Generator", size: Shape | None) -> Any:
         return (rng.random(size) < self._p) * 1

@@ -9,13 +9,15 @@ import numpy as np
 from statkern.distributions.base import HasMass
 from statkern.distributions.elementwise import any_true, clip, floor, plain, where
 from statkern.distributions.search import first_true
-from statkern.distributions.steps import eased, quantile_steps
+from statkern.distributions.steps import Lattice, eased, quantile_steps
 from statkern.distributions.univariate import Univariate
 from statkern.input.parameters import Values, read_only, shape_of
 
 # A tail outside the support, by [whether it is certain][whether its logarithm is wanted].
 SETTLED = ((0.0, -math.inf), (1.0, 0.0))
 _WORTH_A_TABLE = 64
+# With fewer trials, a table of every count costs no more than a few searches.
+_FEW_TRIALS = 512
 
 
 def whole(count: Values) -> Any:
@@ -24,12 +26,16 @@ def whole(count: Values) -> Any:
 
 
 class Counting(Univariate, HasMass):
-    """A distribution on 0..n. A subclass supplies `_arguments`, `_inner_tail` and `_guess_quantile`."""
+    """A distribution on 0..n. A subclass supplies `_arguments`, `_log_mass`, `_inner_tail` and
+    `_guess_quantile`.
+    """
 
     __slots__ = ("_n",)
 
     _n: Values
     _ONE_KERNEL = True
+    # How many quantiles pay for a table of every count, if there are few trials.
+    _WORTH_A_LIST = 2
 
     @property
     def n(self) -> Any:
@@ -61,14 +67,31 @@ class Counting(Univariate, HasMass):
 
     log_likelihood.__doc__ = HasMass.log_likelihood.__doc__
 
+    def _log_mass(self, k: Values) -> Values:
+        raise NotImplementedError
+
+    def _outnumber(self, x: Values) -> bool:
+        """Whether one distribution has so many points that a table of every count is quicker."""
+        return type(x) is np.ndarray and not self._shape and 2 * self._n < x.size
+
+    def _log_density(self, x: Values) -> Values:
+        if self._outnumber(x):
+            return Lattice.of_masses(0, self._log_mass(np.arange(self._n + 1)), -math.inf)(x)
+        return self._log_mass(x)
+
+    def _mass(self, x: Values) -> Values:
+        if self._outnumber(x):
+            return Lattice.of_masses(0, np.exp(self._log_mass(np.arange(self._n + 1))), 0.0)(x)
+        return super()._mass(x)
+
     def _tail(self, x: Values, upper: bool, log: bool) -> Values:
-        k = floor(x)
-        if type(k) is np.ndarray and not self._shape and k.size >= _WORTH_A_TABLE:
-            k = np.clip(k, -1, self._n)
-            first, last = k.min(), k.max()
-            if last - first < k.size / 2:
-                return self._tail_at(np.arange(first, last + 1), upper, log)[(k - first).astype(np.intp)]
-        return self._tail_at(k, upper, log)
+        if type(x) is np.ndarray and not self._shape and x.size >= _WORTH_A_TABLE:
+            first, last = -1.0, self._n
+            if 8 * last > x.size:
+                first, last = (clip(floor(float(end)), first, last) for end in (x.min(), x.max()))
+            if last - first < x.size / 2:
+                return Lattice(first + 1, self._tail_at(np.arange(first, last + 1), upper, log))(x)
+        return self._tail_at(floor(x), upper, log)
 
     def _tail_at(self, k: Values, upper: bool, logarithm: bool) -> Values:
         inside = self._inner_tail(upper, logarithm)(k, *self._arguments())
@@ -79,14 +102,18 @@ class Counting(Univariate, HasMass):
         )
 
     def _quantile(self, q: Values, upper: bool) -> Values:
-        if type(q) is np.ndarray and not self._shape and q.size >= _WORTH_A_TABLE:
+        size = q.size if type(q) is np.ndarray else 1
+        if self._shape or size < (self._WORTH_A_LIST if self._n < _FEW_TRIALS else _WORTH_A_TABLE):
+            return self._search(q, upper)
+        first, last = self._support()
+        if self._n >= _FEW_TRIALS:
             first, last = sorted(self._search(float(end), upper) for end in (q.min(), q.max()))
-            if last - first < q.size:
-                counts = np.arange(first, last + 1)
-                tails = self._tail_at(counts[:-1], upper, False)
-                steps = quantile_steps(counts, (np.minimum if upper else np.maximum).accumulate(tails), upper)
-                return np.where(q == (not upper), last, steps(q))
-        return self._search(q, upper)
+        if not last - first < max(size, _FEW_TRIALS):
+            return self._search(q, upper)
+        counts = np.arange(first, last + 1)
+        tails = self._inner_tail(upper, False)(counts[:-1], *self._arguments())
+        found = quantile_steps(counts, (np.minimum if upper else np.maximum).accumulate(tails), upper)(q)
+        return where(at_end, last, found) if any_true(at_end := q == (not upper)) else found
 
     def _search(self, q: Values, upper: bool) -> Values:
         tail = self._inner_tail(upper, False)

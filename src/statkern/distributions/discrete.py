@@ -7,27 +7,30 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from statkern.distributions.base import HasMass
+from statkern._kernels.moments.states import summarise_view
+from statkern.distributions.base import HasMass, saved_logs
 from statkern.distributions.elementwise import log, plain
 from statkern.distributions.finite_table import FiniteTable
-from statkern.distributions.hypotheses import log_joint, log_total, one_each, values_and_probabilities
+from statkern.distributions.hypotheses import (
+    log_joint,
+    log_total,
+    one_each,
+    plain_joint,
+    values_and_probabilities,
+)
 from statkern.distributions.steps import Steps
-from statkern.distributions.summary import refuse_weights
+from statkern.distributions.summary import Summary, refuse_weights
 from statkern.distributions.univariate import Univariate
 from statkern.information import entropy
-from statkern.input import Array, Floats, as_floats
+from statkern.input import Array, Floats, View, as_floats
 from statkern.input.outcomes import as_outcomes, labels_in
 from statkern.input.parameters import (
-    Rule,
     Shape,
     Values,
     as_simplex,
-    as_vectors,
     read_only,
 )
 from statkern.labels import Counts
-
-_LOG_PROBABILITY = Rule("be at most 0", -math.inf, 0.0)
 
 
 class Discrete(Univariate, HasMass):
@@ -46,6 +49,7 @@ class Discrete(Univariate, HasMass):
 
     __slots__ = ("_codes", "_logs", "_probabilities", "_sorted", "_values")
 
+    _ONE_KERNEL = True
     _OWN_AXES: ClassVar[dict[str, int]] = {"values": -1, "probabilities": 1, "log_probabilities": 1}
 
     def __init__(self, values: object, probabilities: object = None) -> None:
@@ -105,16 +109,34 @@ class Discrete(Univariate, HasMass):
         Give one of the two: for each hypothesis, the probability of the data under it or its logarithm.
         A mapping, or a pandas Series indexed by the hypotheses' labels, may have them in any order.
         """
+        joint = (
+            None if log_likelihood is not None else plain_joint(self._values, self._probabilities, likelihood)
+        )
+        # The logarithm of a share near 1 needs more than that share's digits.
+        if joint is not None and joint[joint.argmax()] < 0.9 * (total := np.add.reduce(joint)):
+            joint /= total
+            return self._with(joint, None)
         relative, _ = log_joint(self._values, self.log_probabilities, likelihood, log_likelihood)
         if np.isneginf(relative).all(-1).any():
             raise ValueError("likelihood is 0 under every hypothesis that the prior allows")
         shares = np.exp(relative)
-        updated = type(self)(self._values, shares / shares.sum(-1, keepdims=True))
-        updated._logs = read_only(relative - log_total(relative)[..., None])
-        return updated
+        shares /= shares.sum(-1, keepdims=True)
+        return self._with(shares, read_only(relative - log_total(relative)[..., None]))
+
+    def _with(self, probabilities: Floats, logs: Floats | None) -> Self:
+        """These values with new probabilities, which need no checks."""
+        other = object.__new__(type(self))
+        other._values, other._codes, other._shape = self._values, self._codes, probabilities.shape[:-1]
+        other._probabilities, other._logs, other._sorted = read_only(probabilities), logs, None
+        return other
 
     def log_evidence(self, likelihood: object = None, *, log_likelihood: object = None) -> Values:
         """The log of the data's total probability: the sum of prior times likelihood."""
+        joint = (
+            None if log_likelihood is not None else plain_joint(self._values, self._probabilities, likelihood)
+        )
+        if joint is not None and abs(found := math.log(np.add.reduce(joint))) > 0.1:
+            return found
         relative, largest = log_joint(self._values, self.log_probabilities, likelihood, log_likelihood)
         return plain(largest + log_total(relative))
 
@@ -124,27 +146,35 @@ class Discrete(Univariate, HasMass):
         `f` is first offered all the numbers as one float64 array. If it cannot take that, or the values are
         labels, it is called on each. Values that are impossible are left out.
         """
-        possible = (self.log_probabilities > -math.inf).reshape(-1, len(self._values)).any(0)
-        results = _results_of(f, self._values[possible])
-        p = self._probabilities[..., possible]
+        values, p = self._values, self._probabilities
+        if not (is_positive := p.min(initial=1.0) > 0):
+            possible = (self.log_probabilities > -math.inf).reshape(-1, len(values)).any(0)
+            values, p = values[possible], p[..., possible]
+        results = _results_of(f, values)
         if results.ndim > 1:
             return np.tensordot(p, results, 1)
         with np.errstate(invalid="ignore"):
-            return plain(np.where(p > 0, p * results, 0.0).sum(-1))
+            return plain((p * results if is_positive else np.where(p > 0, p * results, 0.0)).sum(-1))
 
     def mean(self) -> Values:
+        if not self._shape:
+            return self._moments().mean()
         pivot, offsets = self._halves_about_mode()
-        return plain(2 * (pivot + (self._probabilities * offsets).sum(-1)))
+        return 2 * (pivot + (self._probabilities * offsets).sum(-1))
 
     def var(self) -> Values:
+        if not self._shape:
+            return self._moments().var()
         offsets = self._half_deviations()
         with np.errstate(over="ignore"):
-            return plain(4 * (self._probabilities * offsets * offsets).sum(-1))
+            return 4 * (self._probabilities * offsets * offsets).sum(-1)
 
     def std(self) -> Values:
+        if not self._shape:
+            return self._moments().std()
         terms = np.sqrt(self._probabilities) * self._half_deviations()
         unit = np.maximum(abs(terms).max(-1), math.ulp(0.0))
-        return plain(2 * np.sqrt(np.square(terms / unit[..., None]).sum(-1)) * unit)
+        return 2 * np.sqrt(np.square(terms / unit[..., None]).sum(-1)) * unit
 
     def mode(self) -> Any:
         """The most probable value. In a tie: the lowest number, or the first label."""
@@ -187,6 +217,12 @@ class Discrete(Univariate, HasMass):
         self._check_is_numeric()
         return self._values.astype(np.float64, copy=False)
 
+    def _moments(self) -> Summary:
+        self._check_is_numeric()
+        return Summary(
+            summarise_view(View(self._values), View(self._probabilities), False, False)[0], None, False
+        )
+
     def _half_deviations(self) -> Floats:
         _, offsets = self._halves_about_mode()
         offsets -= (self._probabilities * offsets).sum(-1, keepdims=True)
@@ -223,11 +259,9 @@ class Discrete(Univariate, HasMass):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         parameters = dict(state)
-        logs = as_vectors(parameters.pop("log_probabilities", None), "log_probabilities", _LOG_PROBABILITY)
+        logs = parameters.pop("log_probabilities", None)
         super().__setstate__(parameters)
-        if logs.shape != self._probabilities.shape or not np.allclose(np.exp(logs), self._probabilities):
-            raise ValueError("the state's 'log_probabilities' must be the logarithms of its 'probabilities'")
-        self._logs = logs
+        self._logs = saved_logs(logs, "probabilities", self._probabilities)
 
     def _mass(self, x: Values) -> Values:
         return self._table().mass(None)(x)

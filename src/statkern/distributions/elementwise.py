@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from statkern._kernels.distributions import formulas
 from statkern.input.parameters import Values
 
 
@@ -18,7 +19,7 @@ def where(condition: Values, if_true: Values, if_false: Values) -> Values:
 def clip(x: Values, low: Values, high: Values) -> Values:
     """NaN stays NaN."""
     if type(x) is np.ndarray or type(low) is np.ndarray or type(high) is np.ndarray:
-        return np.clip(x, low, high)
+        return formulas.clamp(x, low, high)
     return low if x < low else high if x > high else x
 
 
@@ -50,7 +51,7 @@ def divide(x: Values, y: Values) -> Values:
 
 
 def any_true(condition: Values) -> bool:
-    return bool(condition.any() if type(condition) is np.ndarray else condition)
+    return bool(np.count_nonzero(condition) if type(condition) is np.ndarray else condition)
 
 
 def plain(x: Values) -> Values:

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from statkern.distributions.steps import Steps, quantile_steps
+from statkern.distributions.elementwise import clip, log
+from statkern.distributions.steps import Lattice, Steps, quantile_steps
 from statkern.input import Floats
 
 
@@ -14,7 +15,7 @@ class FiniteTable:
     Masses with leading axes are an array of distributions on the same values.
     """
 
-    __slots__ = ("_functions", "_order", "_starts", "masses", "values")
+    __slots__ = ("_functions", "_is_lattice", "_order", "_starts", "masses", "values")
 
     def __init__(self, values: Floats, masses: Floats) -> None:
         self._order = self._starts = None
@@ -22,43 +23,59 @@ class FiniteTable:
             self._order = values.argsort(kind="stable")
             values, self._starts = np.unique(values[self._order], return_index=True)
         self.values, self.masses = values, self.merged(masses, np.add)
-        self._functions: dict[tuple[str, bool, bool], Steps] = {}
+        self._functions: dict[tuple[str, bool, bool], Steps | Lattice] = {}
+        self._is_lattice = (
+            masses.ndim == 1
+            and values.item(-1) - values.item(0) == len(values) - 1
+            and not np.count_nonzero(np.rint(values) - values)
+        )
 
     def merged(self, masses: Floats, add: np.ufunc) -> Floats:
         return masses if self._starts is None else add.reduceat(masses[..., self._order], self._starts, -1)
 
-    def mass(self, logs: Floats | None) -> Steps:
+    def mass(self, logs: Floats | None) -> Steps | Lattice:
         """The probability of a point; with the log masses, its logarithm."""
         if (key := ("mass", False, logs is None)) not in self._functions:
-            edges, count = self.values.repeat(2), len(self.values)
-            with np.errstate(over="ignore"):
-                edges[1::2] = np.nextafter(self.values, math.inf)
-            heights = np.zeros((*self.masses.shape[:-1], 2 * count + 1))
-            if logs is not None:
-                heights -= math.inf
-            heights[..., 1::2] = self.masses if logs is None else self.merged(logs, np.logaddexp)
-            self._functions[key] = Steps(edges, heights)
+            masses, elsewhere = (
+                (self.masses, 0.0) if logs is None else (self.merged(logs, np.logaddexp), -math.inf)
+            )
+            if self._is_lattice:
+                self._functions[key] = Lattice.of_masses(self.values[0], masses, elsewhere)
+            else:
+                edges = self.values.repeat(2)
+                with np.errstate(over="ignore"):
+                    edges[1::2] = np.nextafter(self.values, math.inf)
+                heights = np.full((*masses.shape[:-1], len(edges) + 1), elsewhere)
+                heights[..., 1::2] = masses
+                self._functions[key] = Steps(edges, heights)
         return self._functions[key]
 
-    def tail(self, upper: bool, logs: Floats | None) -> Steps:
+    def tail(self, upper: bool, logs: Floats | None) -> Steps | Lattice:
         """A tail; with the log masses, its logarithm."""
         if (key := ("tail", upper, logs is None)) not in self._functions:
-            if logs is None:
-                heights = self._tails(upper)
-            else:
+            heights = self._tails(upper)
+            if logs is not None:
                 other = self._tails(not upper)
-                direct = _running(np.logaddexp, self.merged(logs, np.logaddexp), upper)
+                # Only the tail beyond the last value may be 0 without having underflowed.
+                if np.count_nonzero(heights < 1e-280) * heights.shape[-1] > heights.size:
+                    direct = _running(np.logaddexp, self.merged(logs, np.logaddexp), upper)
+                else:
+                    direct = log(heights)
                 heights = np.where(other < 0.5, np.log1p(-np.minimum(other, 0.5)) + 0.0, direct)
-            self._functions[key] = Steps(self.values, heights)
+            self._functions[key] = (
+                Lattice(self.values[0], heights) if self._is_lattice else Steps(self.values, heights)
+            )
         return self._functions[key]
 
-    def quantile(self, upper: bool, logs: Floats) -> Steps:
+    def quantile(self, upper: bool, logs: Floats) -> Steps | Lattice:
         if (key := ("quantile", upper, False)) not in self._functions:
             # The log masses tell an impossible value from one whose probability has underflowed.
-            possible = (self.merged(logs, np.logaddexp) > -math.inf).cumsum(-1)
-            before, after = possible[..., :-1] == 0, possible[..., :-1] == possible[..., -1:]
-            tails = self._tails(upper)[..., 1:-1].clip(math.ulp(0.0), None if upper else 1 - 2**-53)
-            tails[before], tails[after] = (2, 0) if upper else (-1, 1)
+            possible = self.merged(logs, np.logaddexp) > -math.inf
+            tails = clip(self._tails(upper)[..., 1:-1], math.ulp(0.0), math.inf if upper else 1 - 2**-53)
+            if np.count_nonzero(possible) < possible.size:
+                seen = possible.cumsum(-1)
+                before, after = seen[..., :-1] == 0, seen[..., :-1] == seen[..., -1:]
+                tails[before], tails[after] = (2, 0) if upper else (-1, 1)
             self._functions[key] = quantile_steps(self.values, tails, upper)
         return self._functions[key]
 

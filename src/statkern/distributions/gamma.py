@@ -6,7 +6,12 @@ from typing import Any, Self
 import numpy as np
 
 from statkern import special
-from statkern._kernels.distributions.densities import digamma_gap, gamma_logpdf, inverse_digamma_gap
+from statkern._kernels.distributions.densities import (
+    digamma_gap,
+    gamma_logpdf,
+    inverse_digamma_gap,
+    unit_gamma_entropy,
+)
 from statkern.distributions.base import SHAPE, HasDensity, pair_shape
 from statkern.distributions.by_name import matched
 from statkern.distributions.elementwise import any_true, clip, divide, exp, log, log1p, plain, sqrt, where
@@ -29,11 +34,6 @@ from statkern.input.parameters import (
 _INVERTIBLE = Rule("be positive, with a finite reciprocal", 5.6e-309, POSITIVE.highest)
 # Below this x / scale, which may underflow, the cdf is taken from its value here: it is proportional to x^a.
 _POWER_LAW = 1e-300
-
-
-def unit_gamma_entropy(a: Values) -> Values:
-    """a + log Gamma(a) + (1 - a) digamma(a), with the terms of order a log a cancelled by hand."""
-    return log(a) + (a - 1) * digamma_gap(a) - gamma_logpdf(1.0, a, a)
 
 
 class Gamma(Univariate, HasDensity):

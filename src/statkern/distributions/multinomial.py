@@ -6,14 +6,17 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from statkern import special
-from statkern._kernels.distributions.densities import poisson_cross_entropy
-from statkern._kernels.distributions.likelihoods import simplex_log_densities
+from statkern._kernels.distributions import formulas
+from statkern._kernels.distributions.densities import (
+    poisson_cross_entropy,
+    sequence_log_evidence,
+    unit_gamma_entropy,
+)
+from statkern._kernels.distributions.likelihoods import share_variances, simplex_log_densities
 from statkern.distributions.base import SHAPE, HasDensity, HasMass
-from statkern.distributions.beta import sequence_log_evidence
 from statkern.distributions.by_name import matched
 from statkern.distributions.counting import whole
 from statkern.distributions.elementwise import plain
-from statkern.distributions.gamma import unit_gamma_entropy
 from statkern.distributions.sufficient import LogMoments, dirichlet_estimate, estimate, moments_of
 from statkern.distributions.summary import counted
 from statkern.input import Array, Floats, as_array, as_floats, as_matrix, as_weights, column_names, view_of
@@ -28,6 +31,7 @@ from statkern.input.parameters import (
     as_values,
     as_vectors,
     common_shape,
+    read_only,
     shape_of,
     sum_tolerance,
 )
@@ -49,21 +53,29 @@ def _log_densities(x: Floats, parameters: Floats, n: Values, shape: Shape) -> Fl
     return found
 
 
-def _others(x: Floats) -> Floats:
-    """For each value, the sum of the others along the last axis. Nothing is subtracted."""
-    return _sum_after(x) + _sum_after(x[..., ::-1])[..., ::-1]
+def _variances(x: Floats, of_dirichlet: bool) -> Floats:
+    """Those of one categorical draw with these probabilities, or of a Dirichlet with these shapes."""
+    found = np.empty(x.shape)
+    share_variances(np.ascontiguousarray(x), of_dirichlet, found)
+    return found
 
 
-def _sum_after(x: Floats) -> Floats:
-    after = np.zeros(x.shape)
-    after[..., :-1] = np.cumsum(x[..., :0:-1], -1)[..., ::-1]
-    return after
+def _totals(x: Floats) -> Floats:
+    # NumPy's sum is slow along a short axis.
+    return (x.sum(-1) if x.shape[-1] > 32 else np.einsum("...i->...", x))[..., None]  # type: ignore[no-any-return]
 
 
-def _share_covariance(p: Floats) -> Floats:
-    """The covariance of one categorical draw."""
-    matrix = -p[..., :, None] * p[..., None, :]
-    np.einsum("...ii->...i", matrix)[...] = p * _others(p)
+def _sum_from(x: Floats) -> Floats:
+    """Each value's sum with those after it, along the last axis."""
+    return np.add.accumulate(x[..., ::-1], -1)[..., ::-1]
+
+
+def _covariance(p: Floats, scale: Values, variances: Floats) -> Floats:
+    """Minus the scaled outer product, with the variances on its diagonal."""
+    p = np.broadcast_to(p, variances.shape) if p.shape != variances.shape else p
+    matrix: Floats = np.einsum("...i,...j->...ij", p, p, order="C")
+    matrix *= -scale if type(scale) is float else -scale[..., None]
+    np.einsum("...ii->...i", matrix)[...] = variances
     return matrix
 
 
@@ -146,7 +158,7 @@ class Multinomial(HasMass):
 
     def var(self) -> Floats:
         """The variance of each category's count."""
-        return self.mean() * _others(self._p)
+        return _variances(self._p, False) * self._column()  # type: ignore[no-any-return]
 
     def std(self) -> Floats:
         """The standard deviation of each category's count."""
@@ -154,7 +166,7 @@ class Multinomial(HasMass):
 
     def cov(self) -> Floats:
         """The covariance matrix of the counts."""
-        return np.expand_dims(self._n, (-1, -2)) * _share_covariance(self._p)  # type: ignore[no-any-return]
+        return _covariance(self._p, self._column(), self.var())
 
     def mode(self) -> Floats:
         """The most probable counts. In a tie the earlier category gets more."""
@@ -226,14 +238,20 @@ class Dirichlet(HasDensity):
 
     def posterior(self, counts: object) -> Self:
         """This belief about the categories' probabilities, updated by how often each was seen."""
-        return type(self)(self._alpha + self._counts(counts))._named(self.names)
+        # Counts cannot take a shape out of its range.
+        updated = object.__new__(type(self))
+        updated._alpha = read_only(self._alpha + self._counts(counts))
+        updated._shape = updated._alpha.shape[:-1]
+        return updated._named(self.names)
 
     def log_evidence(self, counts: object) -> Values:
         """The log probability of one sequence of categories with these counts."""
         # Each category in turn against all later ones is a beta evidence.
         k = self._counts(counts)
-        terms = sequence_log_evidence(k, k + _sum_after(k), self._alpha, _sum_after(self._alpha))
-        return plain(terms[..., :-1].sum(-1))
+        trials, later = _sum_from(k)[..., :-1], _sum_from(self._alpha)[..., 1:]
+        return plain(
+            _totals(sequence_log_evidence(k[..., :-1], trials, self._alpha[..., :-1], later))[..., 0]
+        )
 
     def mean(self) -> Floats:
         """The expected probability of each category, which is also that of the next draw."""
@@ -241,31 +259,40 @@ class Dirichlet(HasDensity):
 
     def var(self) -> Floats:
         """The variance of each category's probability."""
-        return self.mean() * _others(self.mean()) / (self._total() + 1)
+        return _variances(self._alpha, True)
 
     def std(self) -> Floats:
         """The standard deviation of each category's probability."""
-        p = self.mean()
-        return np.sqrt(p) * np.sqrt(_others(p)) / np.sqrt(self._total() + 1)  # type: ignore[no-any-return]
+        variances = self.var()
+        if variances.min(initial=1.0) > 1e-300:
+            return np.sqrt(variances, out=variances)
+        # Each category against all the others is a beta variable.
+        others = np.zeros(self._alpha.shape)
+        others[..., :-1] += _sum_from(self._alpha)[..., 1:]
+        others[..., 1:] += self._alpha.cumsum(-1)[..., :-1]
+        return formulas.beta_std(self._alpha, others)  # type: ignore[no-any-return]
 
     def cov(self) -> Floats:
         """The covariance matrix of the probabilities."""
-        return _share_covariance(self.mean()) / (self._total()[..., None] + 1)
+        return _covariance(self.mean(), 1 / (self._total() + 1), self.var())
 
     def mode(self) -> Floats:
         """The point of highest density. NaN if every alpha is 1, or any is below 1."""
         excess = self._alpha - 1
-        total = excess.sum(-1, keepdims=True)
-        return excess / np.where((excess >= 0).all(-1, keepdims=True) & (total > 0), total, math.nan)
+        total = _totals(excess)
+        if excess.min(initial=1.0) <= 0:
+            total = np.where((excess >= 0).all(-1, keepdims=True) & (total > 0), total, math.nan)
+        excess /= total
+        return excess
 
     def entropy(self) -> Values:
         """The differential entropy, in nats."""
-        total = self._alpha.sum(-1)
-        parts = unit_gamma_entropy(self._alpha).sum(-1) - unit_gamma_entropy(total)
+        total = self._total()[..., 0]
+        parts = _totals(unit_gamma_entropy(self._alpha))[..., 0] - unit_gamma_entropy(total)
         return plain(parts - (self.event_shape[0] - 1) * special.digamma(total))
 
     def _total(self) -> Floats:
-        return self._alpha.sum(-1, keepdims=True)  # type: ignore[no-any-return]
+        return _totals(self._alpha)
 
     def _observations(self, value: object, name: str) -> tuple[Array, Shape]:
         array, points = super()._observations(value, name)

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from statkern._kernels.distributions.likelihoods import normal_log_densities
+from statkern._kernels.distributions.likelihoods import WHITENING_ROWS, normal_log_densities
 from statkern.distributions.base import HasDensity
 from statkern.distributions.by_name import matched
 from statkern.distributions.elementwise import plain
@@ -14,8 +14,6 @@ from statkern.input import Array, Floats, as_matrix, check_finite, column_names,
 from statkern.input.parameters import FINITE, Shape, Values, as_vectors, common_shape, read_only
 from statkern.input.tables import column_order
 from statkern.moments import Covariance
-
-_PANEL_ROWS = 6
 
 
 def _symmetric(cov: Floats, size: int) -> Floats:
@@ -143,9 +141,9 @@ class MultivariateNormal(HasDensity):
             # The transpose is upper triangular, so elimination swaps no rows and is plain substitution.
             inverse: Array = np.linalg.inv(self._factor.swapaxes(-1, -2)).swapaxes(-1, -2)
             if not self._shape:
-                padded = np.zeros((-(-size // _PANEL_ROWS) * _PANEL_ROWS, size))
+                padded = np.zeros((-(-size // WHITENING_ROWS) * WHITENING_ROWS, size))
                 padded[:size] = inverse
-                inverse = padded.reshape(-1, _PANEL_ROWS, size).swapaxes(1, 2).copy()
+                inverse = padded.reshape(-1, WHITENING_ROWS, size).swapaxes(1, 2).copy()
             self._whitening = inverse
         return self._whitening
 

@@ -6,10 +6,11 @@ from typing import Any, Self
 import numpy as np
 
 from statkern import special
+from statkern._kernels.distributions import formulas
 from statkern._kernels.distributions.densities import normal_logpdf, normal_pdf, standard_score
 from statkern.distributions.base import HasDensity, pair_shape
 from statkern.distributions.by_name import matched
-from statkern.distributions.elementwise import any_true, divide, log, plain, sqrt, where
+from statkern.distributions.elementwise import any_true, divide, log, sqrt, where
 from statkern.distributions.sufficient import check_varies, estimate, moments_of
 from statkern.distributions.univariate import Univariate
 from statkern.input.parameters import (
@@ -107,7 +108,7 @@ class Normal(Univariate, HasDensity):
         if not isinstance(other, Normal):
             raise TypeError(f"other must be a Normal, not {type(other).__name__}")
         common_shape(parameters=self._shape, other=other._shape)
-        return type(self)(self._mu + other._mu, np.hypot(self._sigma, other._sigma))
+        return type(self)(self._mu + other._mu, formulas.root_sum_squares(self._sigma, other._sigma))
 
     def mean(self) -> Values:
         return self._each(self._mu)
@@ -143,11 +144,8 @@ class Normal(Univariate, HasDensity):
         return special.log_ndtr(z) if log else special.ndtr(z)
 
     def _quantile(self, q: Values, upper: bool) -> Values:
-        z, sigma = plain(special.ndtri(q)), -self._sigma if upper else self._sigma
-        if any_true(vast := self._sigma > 1e306):
-            # The product can overflow where the sum does not.
-            return where(vast, 2 * (z * (sigma / 2) + self._mu / 2), z * sigma + self._mu)
-        return z * sigma + self._mu
+        z = special.ndtri(q)
+        return formulas.from_score(-z if upper else z, self._mu, self._sigma)
 
     def _draw(self, rng: "np.random.Generator", size: Shape | None) -> Any:
         return rng.normal(self._mu, self._sigma, size)

@@ -4,10 +4,12 @@ import math
 
 import numpy as np
 
-from statkern._kernels.distributions.likelihoods import step_function
-from statkern.distributions.elementwise import where
+from statkern._kernels.distributions.likelihoods import lattice_function, step_function
+from statkern.distributions.elementwise import plain
 from statkern.input import Floats
 from statkern.input.parameters import Values
+
+SLACK = 1e-14
 
 
 class Steps:
@@ -31,13 +33,38 @@ class Steps:
         if type(x) is float:
             return heights[edges.searchsorted(x, "right")] if x == x else x
         out = np.empty(x.shape)
-        step_function(edges, heights, np.require(x, requirements=("C", "A")), out)
+        step_function(edges, heights, _packed(x), out)
         return out
+
+
+class Lattice:
+    """`Steps` whose edges are first, first + 1 and so on. Between them, `only_whole` gives heights[0]."""
+
+    __slots__ = ("_first", "_heights", "_only_whole")
+
+    def __init__(self, first: float, heights: Floats, only_whole: bool = False) -> None:
+        self._first, self._heights, self._only_whole = first, np.ascontiguousarray(heights), only_whole
+
+    @classmethod
+    def of_masses(cls, first: float, masses: Floats, elsewhere: float) -> "Lattice":
+        heights = np.empty(len(masses) + 2)
+        heights[0], heights[1:-1], heights[-1] = elsewhere, masses, elsewhere
+        return cls(first, heights, True)
+
+    def __call__(self, x: Values) -> Values:
+        out = np.empty((x := _packed(x)).shape)
+        lattice_function(self._first, self._heights, self._only_whole, x, out)
+        return plain(out)
+
+
+def _packed(x: Values) -> Floats:
+    x = np.asarray(x, order="C")
+    return x if x.flags.aligned else x.copy()  # type: ignore[no-any-return]
 
 
 def eased(tail: Values, upper: bool) -> Values:
     """A tail probability moved slightly, so that rounding cannot make it miss a q that it equals."""
-    slack = 1e-14 * where(tail < 0.5, tail, 1 - tail)
+    slack = SLACK * (np.minimum if type(tail) is np.ndarray else min)(tail, 1 - tail)
     return tail - slack if upper else tail + slack
 
 

@@ -6,7 +6,7 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from statkern._kernels.distributions.likelihoods import solve_dirichlet, sum_log_gaps
+from statkern._kernels.distributions.likelihoods import GAP_SUMS, solve_dirichlet, sum_log_gaps
 from statkern.distributions.elementwise import any_true
 from statkern.distributions.summary import Summary, as_sample, counted, summarised
 from statkern.input import Floats, as_array, column_names, view_of
@@ -23,7 +23,6 @@ from statkern.input.parameters import (
 from statkern.moments import Moments
 from statkern.parts.dispatch import comes_in_parts
 
-_SUMS = 4
 _WHOLE = Rule("be whole numbers", -math.inf, math.inf, whole=True, allow_missing=True)
 _Fitted = TypeVar("_Fitted")
 
@@ -92,7 +91,7 @@ def partial_sums(rows: int, columns: int) -> Floats:
         (
             min(-(-rows * columns // 2**14), -(-rows // 512), max(2**17 // max(columns, 1), 2)) or 1,
             columns,
-            _SUMS,
+            GAP_SUMS,
         )
     )
 

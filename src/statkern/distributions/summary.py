@@ -21,7 +21,7 @@ from statkern.input.parameters import Values
 from statkern.input.tables import column_order
 from statkern.moments import Moments
 from statkern.moments.pairs import weights_view
-from statkern.moments.reads import DEVIATION, FIELDS, HIGHEST, LOWEST, MEAN, weight_sums_of
+from statkern.moments.reads import DEVIATION, FIELDS, HIGHEST, LOWEST, MEAN, VARIANCE, weight_sums_of
 from statkern.parts.dispatch import comes_in_parts
 
 _WEIGHT, _UNIT, _SCALE, _PIVOT, _OFFSET = map(FIELDS.index, ("weight", "weight_unit", "scale", "pivot", "m1"))
@@ -42,6 +42,9 @@ class Summary:
 
     def mean(self) -> Values:
         return plain(read_summaries(self._fields, MEAN, 0, False))
+
+    def var(self) -> Values:
+        return plain(read_summaries(self._fields, VARIANCE, 0, False))
 
     def std(self, ddof: float = 0) -> Values:
         return plain(read_summaries(self._fields, DEVIATION, ddof, False))

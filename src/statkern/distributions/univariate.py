@@ -1,7 +1,10 @@
 """Tails, quantiles and intervals of a distribution of numbers."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
+
+import numpy as np
 
 from statkern.distributions.base import Distribution
 from statkern.distributions.by_name import matched
@@ -77,7 +80,9 @@ class Univariate(Distribution):
     def interval(self, level: object = 0.95) -> Interval:
         """The interval that holds probability `level`, with equal tails on both sides."""
         tail = (1 - self._level(level)) / 2
-        return Interval(self.ppf(tail), self.isf(tail))
+        return Interval(
+            *(self._at(partial(self._quantile, upper=upper), tail, "q") for upper in (False, True))
+        )
 
     def _level(self, level: object) -> Values:
         mass = as_values(level, "level", PROBABILITY)
@@ -86,5 +91,6 @@ class Univariate(Distribution):
 
     def _at_probabilities(self, method: Callable[[Values], Values], q: object) -> Values:
         if not (type(q) is float and 0 <= q <= 1):
-            check_rule(q := as_array(matched(q, "q", self.names), "q"), "q", _QUANTILE)
+            q = as_array(q if type(q) is np.ndarray else matched(q, "q", self.names), "q")
+            check_rule(q, "q", _QUANTILE)
         return self._at(method, q, "q")

@@ -67,7 +67,7 @@ def _standard_error(samples: list[_Sample], equal_var: bool) -> tuple[Values, Va
         parts = [where(size > 1, spread * sqrt(divide(size - 1, df)), 0.0) for _, size, spread in samples]
         return np.hypot(*parts) * sqrt(divide(m + n, m * n) + 0 * df), df
     first, second = divide(first, sqrt(m)), divide(second, sqrt(n))
-    error = plain(np.hypot(first, second))
+    error = math.hypot(first, second) if type(first) is float is type(second) else np.hypot(first, second)
     # Welch and Satterthwaite's degrees of freedom, from shares of the variance so that no power overflows.
     df = divide(1.0, divide(divide(first, error) ** 4, m - 1) + divide(divide(second, error) ** 4, n - 1))
     return error, where(error == 0, m + n - 2, df)

@@ -1,18 +1,26 @@
 """Intervals, tests and sample sizes for rates, from counts of successes and trials."""
 
+import contextlib
 import math
 from typing import Any, Literal
 
 import numpy as np
 
 from statkern import special
-from statkern._kernels.distributions.densities import binomial_logpmf, rate_difference, wald_end, wilson_end
-from statkern.distributions.binomial import Binomial
+from statkern._kernels.distributions import formulas
+from statkern._kernels.distributions.densities import binomial_logpmf
+from statkern.distributions.binomial import BETA_TAILS, Binomial
 from statkern.distributions.elementwise import any_true, clip, divide, floor, log, plain, sqrt, where
 from statkern.distributions.search import first_true
 from statkern.distributions.univariate import Interval
-from statkern.estimation.hoeffding import rounded_up
-from statkern.estimation.results import Alternative, TestResult, check_alternative, log_of_tail, normal_test
+from statkern.estimation.results import (
+    Alternative,
+    TestResult,
+    as_size,
+    check_alternative,
+    log_of_tail,
+    normal_test,
+)
 from statkern.input import check_choice
 from statkern.input.parameters import (
     FRACTION,
@@ -25,6 +33,12 @@ from statkern.input.parameters import (
     shape_of,
 )
 from statkern.labels import Contingency
+
+_CLOSED_FORMS = {
+    "wilson": formulas.wilson_end,
+    "wald": formulas.wald_end,
+    "hoeffding": formulas.hoeffding_end,
+}
 
 
 def proportion_interval(
@@ -49,12 +63,12 @@ def proportion_interval(
     k, n = as_counts(successes, trials)
     tail = (1 - as_values(level, "level", FRACTION)) / 2
     common_shape(successes=shape_of(k), trials=shape_of(n), level=shape_of(tail))
-    if method in ("wilson", "wald"):
-        end, z = wilson_end if method == "wilson" else wald_end, special.ndtri(tail)
+    if method in _CLOSED_FORMS:
+        end, z = (
+            _CLOSED_FORMS[method],
+            -sqrt(log(tail) / -2) if method == "hoeffding" else special.ndtri(tail),
+        )
         return Interval(plain(end(k, n, z)), plain(end(k, n, -z)))
-    if method == "hoeffding":
-        rate, error = divide(k, n), sqrt(divide(-log(tail) / 2, n))
-        return Interval(clip(rate - error, 0.0, 1.0), clip(rate + error, 0.0, 1.0))
     added = 0.0 if method == "exact" else 0.5
     low = where(k == 0, 0.0, special.betaincinv(k + added, n - k + (1 - added), tail))
     high = where(k == n, 1.0, special.betainccinv(k + (1 - added), n - k + added, tail))
@@ -73,22 +87,26 @@ def binomial_test(
     k, n = as_counts(successes, trials)
     rate = as_values(p, "p", PROBABILITY)
     shape = common_shape(successes=shape_of(k), trials=shape_of(n), p=shape_of(rate))
-    null = Binomial(n, rate)
-    if alternative == "less":
-        pvalue = null.cdf(k)
-        log_pvalue = log_of_tail(pvalue, lambda: null.logcdf(k))
-    elif alternative == "greater":
-        pvalue = null.sf(k - 1)
-        log_pvalue = log_of_tail(pvalue, lambda: null.logsf(k - 1))
+    if alternative != "two-sided":
+        # Under k + 1 trials succeed when the (k + 1)-th least of n uniform numbers is above p.
+        upper = alternative == "less"
+        shapes = (k + 1, n - k) if upper else (k, n - k + 1)
+        certain = k == (n if upper else 0)
+        pvalue = plain(where(certain, 1.0, BETA_TAILS[upper][False](*shapes, rate)))
+        log_pvalue = where(certain, 0.0, log_of_tail(pvalue, BETA_TAILS[upper][True], *shapes, rate))
     else:
+        null = Binomial(n, rate)
         low, high = _no_likelier(k, n, rate, null.mode())
         everything = high - low <= 1
         pvalue = where(everything, 1.0, clip(null.cdf(low) + null.sf(high - 1), 0.0, 1.0))
         log_pvalue = log(pvalue)
         if any_true(lost := pvalue < 1e-300):
             log_pvalue = where(lost, np.logaddexp(null.logcdf(low), null.logsf(high - 1)), log_pvalue)
-    observed = divide(k, n) + (np.zeros(shape) if shape else 0.0)
-    return TestResult(observed, where(n == 0, math.nan, pvalue), where(n == 0, math.nan, log_pvalue))
+    if shape_of(observed := divide(k, n)) != shape:
+        observed = np.full(shape, observed)
+    if any_true(empty := n == 0):
+        pvalue, log_pvalue = where(empty, math.nan, pvalue), where(empty, math.nan, log_pvalue)
+    return TestResult(observed, pvalue, log_pvalue)
 
 
 def _no_likelier(k: Values, n: Values, p: Values, mode: Values) -> tuple[Values, Values]:
@@ -118,7 +136,9 @@ def proportions_test(
     More get Pearson's chi-square test. Neither has a continuity correction.
     """
     check_alternative(alternative)
-    k, n = np.broadcast_arrays(*as_counts(successes, trials))
+    k, n = as_counts(successes, trials)
+    if not shape_of(k) or shape_of(k) != shape_of(n):
+        k, n = np.broadcast_arrays(k, n)
     if k.ndim == 0 or k.shape[-1] < 2:
         raise ValueError(
             f"successes must have two or more groups along its last axis, but has shape {k.shape}. "
@@ -126,20 +146,19 @@ def proportions_test(
         )
     if k.shape[-1] > 2 and alternative != "two-sided":
         raise ValueError(f"alternative must be 'two-sided' for more than two groups, not {alternative!r}")
+    if k.shape[-1] == 2:
+        return normal_test(
+            plain(formulas.two_rates_z(k[..., 0], n[..., 0], k[..., 1], n[..., 1])), alternative
+        )
     ones = np.ones(k.shape[-1])
     hits, total = k @ ones, n @ ones
     with np.errstate(divide="ignore", invalid="ignore"):
-        variance = hits / total * ((total - hits) / total)
-        if k.shape[-1] == 2:
-            first, second = n[..., 0], n[..., 1]
-            difference = rate_difference(k[..., 0], first, k[..., 1], second)
-            return normal_test(plain(difference / np.sqrt(variance * total / (first * second))), alternative)
-        differences = rate_difference(k, n, hits[..., None], total[..., None])
-        statistic = (n * differences**2) @ ones / variance
+        statistic = formulas.rate_misfit(k, n, hits[..., None], total[..., None]) @ ones
+        statistic /= hits / total * ((total - hits) / total)
     df = k.shape[-1] - 1
     pvalue = special.gammaincc(df / 2, statistic / 2)
     return TestResult(
-        statistic, pvalue, log_of_tail(pvalue, lambda: special.log_gammaincc(df / 2, statistic / 2)), df
+        statistic, pvalue, log_of_tail(pvalue, special.log_gammaincc, df / 2, statistic / 2), df
     )
 
 
@@ -164,12 +183,8 @@ def proportions_sample_size(p1: object, p2: object, *, power: object = 0.8, alph
         raise ValueError("p1 and p2 must differ: no sample size tells equal rates apart")
     if any_true(wanted <= size):
         raise ValueError("power must be above alpha, which is the power of a test on no data")
-    null_spread = sqrt((first + second) * ((1 - first) + (1 - second)) / 2)
-    true_spread = sqrt(first * (1 - first) + second * (1 - second))
-    root = divide(
-        special.ndtri(wanted) * true_spread - special.ndtri(size / 2) * null_spread, abs(first - second)
-    )
-    return rounded_up(clip(root, 1.0, 1e100) ** 2, "the difference of p1 and p2")
+    needed = formulas.pair_size(first, second, special.ndtri(wanted), special.ndtri(size / 2))
+    return as_size(needed, "the difference of p1 and p2")
 
 
 def odds_ratio(table: object) -> Values:
@@ -180,6 +195,8 @@ def odds_ratio(table: object) -> Values:
     cells = as_values(table.table if isinstance(table, Contingency) else table, "table", NON_NEGATIVE)
     if shape_of(cells)[-2:] != (2, 2):
         raise ValueError(f"table must be 2 by 2, but has shape {shape_of(cells)}")
+    with contextlib.suppress(FloatingPointError), np.errstate(all="ignore", over="raise", under="raise"):
+        return plain(cells[..., 0, 0] * cells[..., 1, 1] / (cells[..., 0, 1] * cells[..., 1, 0]))
     # With the exponents apart, no product can overflow or underflow.
     (a, b, c, d), powers = np.frexp(np.moveaxis(cells.reshape(*cells.shape[:-2], 4), -1, 0))
     with np.errstate(all="ignore"):

@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Callable, Iterator
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
 
 from statkern import special
 from statkern.distributions.elementwise import any_true, clip, divide, log, log1p, plain, sqrt, where
@@ -54,10 +56,27 @@ class TestResult:
         return f"TestResult({', '.join(shown)})"
 
 
-def log_of_tail(tail: Values, direct: Callable[[], Values]) -> Values:
-    """The logarithm of a probability. `direct` computes it, and is asked only near 0 and 1."""
+def as_size(size: Values, cause: str) -> Any:
+    """A whole sample size as an int, or an array of them."""
+    if any_true(size >= 2.0**63):
+        raise ValueError(f"{cause} is too small: the sample size exceeds 2**63")
+    return size.astype(np.int64) if type(size) is np.ndarray else int(size)
+
+
+def log_of_tail(tail: Values, direct: Callable[..., Values], *arguments: Values) -> Values:
+    """The logarithm of a probability. `direct(*arguments)` computes it, and is asked only near 0 and 1."""
     lost = (tail < 1e-300) | (tail > 0.999)
-    return where(lost, direct(), log(tail)) if any_true(lost) else log(tail)
+    if type(tail) is not np.ndarray:
+        return direct(*arguments) if lost else log(tail)
+    logs = log(tail)
+    if any_true(lost):
+        at = lost.nonzero()
+        logs[at] = direct(*(_part(x, at, tail.shape) for x in arguments))
+    return logs
+
+
+def _part(x: Values, at: tuple[Any, ...], shape: tuple[int, ...]) -> Values:
+    return x if type(x) is not np.ndarray else (x if x.shape == shape else np.broadcast_to(x, shape))[at]
 
 
 def sided(
@@ -73,12 +92,12 @@ def sided(
 def normal_test(z: Values, alternative: Alternative) -> TestResult:
     """The test of a statistic that is standard normal under the null hypothesis."""
     both = 2 * special.ndtr(-abs(z))
-    log_both = log_of_tail(both, lambda: _log_normal_outside(abs(z)))
+    log_both = log_of_tail(both, _log_normal_outside, z)
     return TestResult(z, *sided(z, both, log_both, alternative))
 
 
 def _log_normal_outside(z: Values) -> Values:
-    near = clip(z, 0.0, 0.01)
+    near = clip(z := abs(z), 0.0, 0.01)
     inside = math.sqrt(2 / math.pi) * near * (1 - near * near / 6 * (1 - near * near * 0.15))
     return where(z < 0.01, log1p(-inside) + 0.0, special.log_ndtr(-z) + math.log(2))
 
@@ -91,7 +110,7 @@ def student_test(t: Values, df: Values, alternative: Alternative) -> TestResult:
     x = 1 / (1 + bounded * bounded)
     arguments = df / 2, 0.5, x, bounded * bounded * x
     both = special.betainc_xy(*arguments)
-    log_both = log_of_tail(both, lambda: special.log_betainc_xy(*arguments))
+    log_both = log_of_tail(both, special.log_betainc_xy, *arguments)
     if any_true(far := size > bounded):
         # Out here the tail is a power of t.
         both = both * where(far, divide(bounded, size), 1.0) ** df

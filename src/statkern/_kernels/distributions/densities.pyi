@@ -13,6 +13,7 @@ beta_binomial_log_tail: np.ufunc
 beta_binomial_entropy: np.ufunc
 binomial_entropy: np.ufunc
 poisson_cross_entropy: np.ufunc
-wilson_end: np.ufunc
-wald_end: np.ufunc
-rate_difference: np.ufunc
+sequence_log_evidence: np.ufunc
+unit_gamma_entropy: np.ufunc
+beta_entropy: np.ufunc
+shortest_split: np.ufunc

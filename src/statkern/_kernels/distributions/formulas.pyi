@@ -1,0 +1,30 @@
+import numpy as np
+
+clamp: np.ufunc
+add_logs: np.ufunc
+root_sum_squares: np.ufunc
+beta_mean: np.ufunc
+beta_var: np.ufunc
+beta_std: np.ufunc
+beta_mode: np.ufunc
+mean_gap: np.ufunc
+binomial_var: np.ufunc
+binomial_mode: np.ufunc
+beta_binomial_var: np.ufunc
+beta_binomial_mode: np.ufunc
+from_score: np.ufunc
+bernoulli_mass: np.ufunc
+bernoulli_tail: np.ufunc
+bernoulli_quantile: np.ufunc
+bernoulli_entropy: np.ufunc
+wilson_end: np.ufunc
+wald_end: np.ufunc
+hoeffding_end: np.ufunc
+rate_misfit: np.ufunc
+two_rates_z: np.ufunc
+hoeffding_bound: np.ufunc
+hoeffding_epsilon: np.ufunc
+hoeffding_size: np.ufunc
+pair_size: np.ufunc
+odds_of: np.ufunc
+chance_of: np.ufunc
