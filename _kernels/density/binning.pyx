@@ -8,13 +8,15 @@ import numpy as np
 
 from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, fabs, nextafter
-from libc.stdint cimport int64_t, uint32_t
+from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint8_t, uint32_t
 from libc.string cimport memset
 
-from statkern._kernels.input.loader cimport Matrix, View, address, load_series
+from statkern._kernels.input.loader cimport (
+    INT32, INT64, UINT8, Kind, Matrix, View, address, load_series, packed_rows,
+)
 from statkern._kernels.runtime.pool cimport cancelled, ceil_div, parallel_for, round_up
 from statkern._kernels.simd.vector cimport (
-    LANES, any_lane, equal, f64v, first_lanes, is_nan, less, load, load_first,
+    LANES, all_lanes, any_lane, equal, f64v, first_lanes, is_nan, less, less_equal, load, load_first, mask,
     max_lanes, maximum, min_lanes, minimum, mul_add, prefetch, select, splat, store,
 )
 
@@ -40,7 +42,7 @@ cdef struct Job:
     const Matrix* values
     const Matrix* weights
     int64_t piece_rows, cells, table_step
-    bint copied, integers
+    bint copied, integers, bad_weight
     double* tables
 
 
@@ -53,6 +55,7 @@ cdef inline uint32_t whole_at(const double* shifted, int64_t i) noexcept nogil:
 
 
 include "slots.pxi"
+include "integers.pxi"
 include "nodes.pxi"
 
 
@@ -65,8 +68,19 @@ cdef inline void add_table(double* table, const double* other, int64_t cells, bi
             table[i] += other[i]
 
 
+cdef inline bint are_weights(const double* weights, int64_t count) noexcept nogil:
+    cdef mask good = first_lanes(LANES)
+    cdef f64v w
+    cdef int64_t i = 0
+    while i < count:
+        prefetch(weights + i + AHEAD)
+        w = load_up_to(weights + i, count - i)
+        good, i = good & less_equal(splat(0.0), w) & less(w, splat(INFINITY)), i + LANES
+    return all_lanes(good)
+
+
 cdef void fill_piece(void* context, int64_t piece, void* scratch) noexcept nogil:
-    cdef const Job* job = <Job*>context
+    cdef Job* job = <Job*>context
     cdef int64_t row = piece * job.piece_rows, stop = min(row + job.piece_rows, job.values.rows), rows, k
     cdef double* table = job.tables + piece * job.table_step
     cdef double* target = <double*>scratch if job.copied else table
@@ -78,6 +92,8 @@ cdef void fill_piece(void* context, int64_t piece, void* scratch) noexcept nogil
         rows = min(stop - row, BLOCK)
         if job.weights:
             weights = load_series(job.weights, 0, row, rows, buffer)
+            if not are_weights(weights, rows):
+                job.bad_weight = True
         job.add_block(job.layout, job.values, row, rows, weights, target, job.cells * job.copied)
         row += rows
         if row % (256 * BLOCK) == 0 and cancelled():
@@ -94,7 +110,7 @@ cdef object fill_table(AddBlock add_block, const void* layout, View values, View
                        bint integers):
     cdef int64_t rows = values.matrix.rows, piece
     cdef Job job
-    job.add_block, job.layout, job.values = add_block, layout, &values.matrix
+    job.add_block, job.layout, job.values, job.bad_weight = add_block, layout, &values.matrix, False
     job.weights = &weights.matrix if weights is not None else NULL
     # A piece has many more rows than its table has cells, or adding the tables would cost more than it saves.
     job.piece_rows = rows_per_piece(rows, min(min(rows // 8, MOST_CELLS) // cells, MOST_PIECES))
@@ -107,6 +123,8 @@ cdef object fill_table(AddBlock add_block, const void* layout, View values, View
         parallel_for(fill_piece, &job, pieces, COPIES * cells * sizeof(double) * job.copied)
         for piece in range(1, pieces):
             add_table(job.tables, job.tables + piece * job.table_step, cells, integers)
+    if job.bad_weight:
+        return None
     return tables[:cells].copy() if pieces > 1 else tables[:cells]
 
 
@@ -127,8 +145,15 @@ def space_evenly(int64_t count, double low, double high):
 
 
 def tally(View values not None, View weights, edges):
-    """The count, or the weight, below the edges; in each bin; above them; and of missing values."""
+    """The count, or the weight, below the edges; in each bin; above them; and of missing values.
+
+    None if a weight is negative or not finite.
+    """
     cdef Bins bins = describe_bins(<double*>address(edges), len(edges) - 1)
+    cdef Window window
+    if weights is None and find_window(&values.matrix, &bins, &window):
+        counts = fill_table(add_to_window, &window, values, None, window.highest - window.lowest + 1, True)
+        return tally(View(np.arange(window.lowest, window.highest + 1)), View(counts), edges).astype(np.int64)
     return fill_table(add_to_slots, &bins, values, weights, bins.count + 3, weights is None)
 
 

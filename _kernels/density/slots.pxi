@@ -68,7 +68,6 @@ cdef void add_to_slots(const void* layout, const Matrix* matrix, int64_t row, in
         locate_by_search(bins, values, rows, <int64_t*>slots)
     if weights:
         for i from 0 <= i < grouped by COPIES:
-            prefetch(weights + i + AHEAD)
             prefetch(ahead + i * stride)
             for k in range(COPIES):
                 (table + k * copy_step)[whole_at(slots, i + k)] += weights[i + k]

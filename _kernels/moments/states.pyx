@@ -265,6 +265,19 @@ cdef class Stream:
         if self.waiting == PENDING_VALUES:
             self.flush()
 
+    def _update_quickly(self, batch):
+        """Takes in a plain real vector, if single values came before it and none is refused. Else false."""
+        if not (cnp.PyArray_CheckExact(batch) and cnp.PyArray_NDIM(batch) == 1 and not self.refuses_nan
+                and self.summaries is not None and self.summaries.ndim == 1):
+            return False
+        cdef View view = View(batch)
+        cdef Summary part
+        with nogil:
+            summarise_columns(&view.matrix, NULL, self.options, &part)
+        self.flush()
+        merge(<Summary*>address(self.summaries), &part)
+        return True
+
     def _restart(self, bint omit, bint higher, bint refuses_nan):
         self.options, self.refuses_nan = Options(omit, higher), refuses_nan
         self.summaries, self.waiting = None, 0

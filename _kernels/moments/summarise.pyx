@@ -17,15 +17,16 @@ from statkern._kernels.runtime.pool cimport cancelled, ceil_div, parallel_for, r
 from statkern._kernels.simd.shuffle cimport transpose
 from statkern._kernels.simd.singles cimport load_first_widened
 from statkern._kernels.simd.vector cimport (
-    HAS_FMA, LANES, VECTOR_BYTES, VECTOR_REGISTERS, absolute, all_lanes, bits, equal, f64v, first_lanes, less,
-    load, load_first, lowest_bit, mask, max_lanes, maximum, min_lanes, minimum, mul_add, prefetch,
-    product_error, select, splat, square_root, store, store_first, sum_lanes,
+    HAS_FMA, LANES, VECTOR_BYTES, VECTOR_REGISTERS, absolute, all_lanes, bits, equal, f64v, first_lanes,
+    lane_numbers, less, load, load_first, lowest_bit, mask, max_lanes, maximum, min_lanes, minimum, mul_add,
+    nearest_integer, prefetch, product_error, select, splat, square_root, store, store_first, sum_lanes,
 )
 
 include "lanes.pxi"
 include "series.pxi"
 include "strips.pxi"
 include "short.pxi"
+include "totals.pxi"
 include "means.pxi"
 
 cdef enum:

@@ -162,3 +162,25 @@ def test_accumulator_counts_what_fell_outside():
 def test_bad_arguments(call, message):
     with pytest.raises((TypeError, ValueError), match=message):
         call()
+
+
+@pytest.mark.parametrize("bad", [-1e-300, np.nan, np.inf])
+@pytest.mark.parametrize("place", [0, 255, 256, 70_002])
+def test_a_bad_weight_is_found_anywhere_and_changes_nothing(bad, place):
+    weights, held = np.ones(70_003), stk.Histogram(4, (0, 1))
+    weights[place] = bad
+    with pytest.raises(ValueError, match=f"weights must be finite and not negative.* at index {place}$"):
+        held.update(np.full(70_003, 9.0), weights)
+    assert held.count == held.weight_sum == 0
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i4", "i8"])
+@pytest.mark.parametrize("size", [5000, 70_003])
+@pytest.mark.parametrize("edges", [[-3.5, 0, 0, 2.2, 9], [3, 4], [-7, -1.5], [0.5, 255], [1e3, 2e3]], ids=str)
+def test_many_integers_among_few_values(dtype, size, edges):
+    x = np.random.default_rng(0).integers(-12, 12, size).astype(dtype)
+    x[:2] = np.iinfo(dtype).min, np.iinfo(dtype).max
+    held = stk.Histogram(edges).update(x)
+    assert held.counts.dtype == np.int64
+    assert held.counts.tolist() == np.histogram(x.astype(float), edges)[0].tolist()
+    assert (held.below, held.above, held.missing) == ((x < edges[0]).sum(), (x > edges[-1]).sum(), 0)

@@ -351,3 +351,12 @@ def test_data_given_to_a_constructor_is_sent_to_update(kind):
 def test_a_method_in_the_place_of_y_is_explained():
     with pytest.raises(TypeError, match="pass method='spearman'"):
         stk.corr(GAPPY, "spearman")
+
+
+@pytest.mark.parametrize("size", [2049, 2056, 60_007])
+def test_the_mean_of_every_other_value_ignores_the_gaps(size):
+    x = np.full(2 * size - 1, INF)
+    x[::2] = np.arange(size) % 101
+    assert stk.mean(x[::2]) == x[::2].sum() / size
+    x[::14] = NAN
+    assert stk.mean(x[::2], nan_policy="omit") == np.nanmean(x[::2])

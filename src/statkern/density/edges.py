@@ -19,10 +19,12 @@ _SIEVE_BINS = 4096
 
 
 def as_range(value: object) -> tuple[float, float]:
-    ends: Any = value
-    if not (type(ends) is tuple and all(type(end) in (int, float) and abs(end) < 1e308 for end in ends)):
-        array = as_floats(value, "range")
-        ends = array.tolist() if array.ndim == 1 else []
+    if type(value) is tuple and len(value) == 2:
+        low, high = value
+        if type(low) in (int, float) and type(high) in (int, float) and -1e308 < low <= high < 1e308:
+            return float(low), float(high)
+    array = as_floats(value, "range")
+    ends = array.tolist() if array.ndim == 1 else []
     if len(ends) != 2 or not -math.inf < ends[0] <= ends[1] < math.inf:
         raise ValueError(f"range must be two finite numbers, the lower one first, not {value!r:.60}")
     return float(ends[0]), float(ends[1])
@@ -43,7 +45,7 @@ def data_range(values: View, omit_missing: bool) -> tuple[float, float]:
 
 def is_single(bins: Any) -> bool:
     """Whether `bins` is a count or a rule, which needs a range, as opposed to edges."""
-    return isinstance(bins, int | str) or getattr(bins, "ndim", int(hasattr(bins, "__len__"))) == 0
+    return isinstance(bins, (int, str)) or getattr(bins, "ndim", int(hasattr(bins, "__len__"))) == 0
 
 
 def given_edges(bins: object) -> Floats:

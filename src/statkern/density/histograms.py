@@ -30,16 +30,22 @@ from statkern.parts.progress import ProgressOption
 _BELOW, _BINS, _ABOVE, _MISSING = 0, slice(1, -2), -2, -1
 
 
-def _flat_views(x: Array, weights: object, name: str) -> tuple[View, View | None]:
+def _flat_view(x: Array, weighted: bool) -> View:
+    # Counts do not depend on the order, so without weights the values are read as they lie.
+    turn = x.ndim > 1 and not weighted and isinstance(x, np.ndarray) and x.flags.f_contiguous
+    return view_of(x.T if turn else x, x.ndim)
+
+
+def _slots_of(view: View, x: Array, weights: object, edges: Floats, name: str) -> Array:
     if weights is None:
-        # Counts do not depend on the order, so the values are read as they lie.
-        turn = x.ndim > 1 and isinstance(x, np.ndarray) and x.flags.f_contiguous
-        return view_of(x.T if turn else x, x.ndim), None
+        return tally(view, None, edges)
     array = as_array(weights, "weights")
     if array.shape != x.shape:
         raise ValueError(f"weights must have the shape of {name}, {x.shape}, but has shape {array.shape}")
-    check_non_negative(array, "weights")
-    return view_of(x, x.ndim), view_of(array, x.ndim)
+    if (slots := tally(view, view_of(array, x.ndim), edges)) is None:
+        check_non_negative(array, "weights")
+        raise RuntimeError("the weights changed while they were being read")
+    return slots
 
 
 def _density(counts: Array, edges: Floats) -> Floats:
@@ -88,9 +94,9 @@ def histogram(
         float64, one more than there are bins.
     """
     values = as_array(x, "x")
-    if check_nan_policy(nan_policy) == "raise":
+    if nan_policy != "propagate" and check_nan_policy(nan_policy) == "raise":
         check_not_missing(values, "x")
-    view, weight_view = _flat_views(values, weights, "x")
+    view = _flat_view(values, weights is not None)
     if not is_single(bins):
         edges = given_edges(bins)
     else:
@@ -103,7 +109,7 @@ def histogram(
             raise TypeError(
                 f"bins={bins!r} cannot be used with weights: pass a number of bins, or their edges"
             )
-    counts = tally(view, weight_view, edges)[_BINS]
+    counts = _slots_of(view, values, weights, edges, "x")[_BINS]
     return _density(counts, edges) if density else counts, edges
 
 
@@ -146,6 +152,13 @@ class Histogram(Accumulator):
     def _empty(self) -> Self:
         return type(self)(self._edges)
 
+    def copy(self) -> Self:
+        """An independent histogram that has seen the same values."""
+        other = object.__new__(type(self))
+        vars(other).update(vars(self))
+        other._start(self._edges, *self._snapshot())
+        return other
+
     def _snapshot(self) -> tuple[Array, int]:
         with self._lock:
             return self._slots.copy(), self._count
@@ -160,8 +173,9 @@ class Histogram(Accumulator):
         """Count values of any shape, a stream of them or a Dask collection, and return this histogram."""
         if progress or comes_in_parts(batch):
             return self._update_in_parts(progress, batch=batch, weights=weights)
-        view, weight_view = _flat_views(as_array(batch, "batch"), weights, "batch")
-        return self._add(tally(view, weight_view, self._edges), view.rows)
+        values = as_array(batch, "batch")
+        view = _flat_view(values, weights is not None)
+        return self._add(_slots_of(view, values, weights, self._edges, "batch"), values.size)
 
     def push(self, value: Any) -> None:
         """Count one value."""
@@ -181,7 +195,7 @@ class Histogram(Accumulator):
     def merge(self, other: Self) -> Self:
         """Take in the values that `other`, which has the same edges, has seen. Returns this histogram."""
         self._check_mergeable(other)
-        if not np.array_equal(self._edges, other._edges):
+        if self._edges is not other._edges and not np.array_equal(self._edges, other._edges):
             raise ValueError("other has different edges, and cannot merge into this histogram")
         return self._add(*other._snapshot())
 

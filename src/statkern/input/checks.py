@@ -47,7 +47,9 @@ def check_nan_policy(value: NanPolicy) -> NanPolicy:
 
 def check_integer(value: object, name: str, lowest: float = -math.inf, highest: float = math.inf) -> int:
     """`value` as an int, if it is an integer within the inclusive limits."""
-    if type(value) is not int and (isinstance(value, bool) or not isinstance(value, Integral)):
+    if type(value) is int and lowest <= value <= highest:
+        return value
+    if isinstance(value, bool) or not isinstance(value, Integral):
         raise TypeError(f"{name} must be an integer, not {value!r:.60}")
     _check_limits(int(value), name, lowest, highest)
     return int(value)

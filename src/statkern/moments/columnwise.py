@@ -56,6 +56,9 @@ class ColumnAccumulator(Printable, Accumulator):
         """One for each column."""
         raise NotImplementedError
 
+    def _update_quickly(self, batch: object) -> bool:
+        return False
+
     def _options(self) -> dict[str, Any]:
         return {option: getattr(self, option) for option in self._OPTIONS}
 
@@ -100,6 +103,8 @@ class ColumnAccumulator(Printable, Accumulator):
         if progress or comes_in_parts(batch):
             return self._update_in_parts(progress, batch=batch, weights=weights)
         rows = as_array(batch, "batch")
+        if weights is None and self._update_quickly(rows):
+            return self
         self._take_rows(rows if rows.ndim else rows.reshape(1), weights, batch, "batch")
         return self
 

@@ -1,8 +1,12 @@
 from collections.abc import Sequence
+from typing import overload
 
 from statkern.input import Array, Floats, View
 
-def tally(values: View, weights: View | None, edges: Floats) -> Array: ...
+@overload
+def tally(values: View, weights: None, edges: Floats) -> Array: ...
+@overload
+def tally(values: View, weights: View, edges: Floats) -> Array | None: ...
 def spread(
     values: View, weights: View | None, lowest: Floats, spacing: Floats, shape: Sequence[int]
 ) -> Floats: ...
