@@ -46,5 +46,43 @@ def huffman_lengths(ascending):
     return links[:leaves]
 
 
+def canonical_tables(lengths):
+    """Of int32 lengths, 0 for a word with no code: the words by length, where each length starts, the low
+    64 bits of each word's code, and the table of decode.pxi with its bits."""
+    cdef const int32_t* length = <int32_t*>address(lengths)
+    cdef int64_t words = len(lengths), longest = 0, filled = 0, level, word, i, k
+    for word in range(words):
+        longest = max(longest, length[word])
+    level_starts = np.zeros(longest + 2, np.int64)
+    cdef int64_t* ends = <int64_t*>address(level_starts) + 1
+    for word in range(words):
+        ends[length[word]] += length[word] > 0
+    for level in range(longest + 1):
+        ends[level], filled = filled, filled + ends[level]
+    cdef int bits = min(longest, 12 if filled <= 256 else 14)
+    in_order, codes = np.empty(filled, np.uint32), np.zeros(words, np.uint64)
+    table = np.empty(1 << bits, np.uint32)
+    cdef uint32_t* ordered = <uint32_t*>address(in_order)
+    cdef uint32_t* entries = <uint32_t*>address(table)
+    cdef uint64_t* code_of = <uint64_t*>address(codes)
+    cdef uint64_t code = 0
+    for word in range(words):
+        if length[word]:
+            ordered[ends[length[word]]] = word
+            ends[length[word]] += 1
+    filled = 0
+    for level in range(1, longest + 1):
+        for i in range(ends[level - 1], ends[level]):
+            code_of[ordered[i]] = code
+            code += 1
+            for k in range(1 << (bits - level) if level <= bits else 0):
+                entries[filled] = ordered[i] << 8 | level
+                filled += 1
+        code *= 2
+    for k in range((1 << bits) - filled):
+        entries[filled + k] = k << 8
+    return in_order, level_starts, codes, table, bits
+
+
 include "encode.pxi"
 include "decode.pxi"

@@ -1,5 +1,6 @@
 """How often each code comes, and with how much weight."""
 
+from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint32_t
 from libc.stdlib cimport calloc, free
 
@@ -20,7 +21,8 @@ cdef enum:
     FOUND_AT_ONCE = 256
 
 cdef struct Weighted:
-    double rows, weight, error
+    int64_t rows
+    double weight, error
 
 cdef struct Job:
     const int32_t* codes
@@ -73,6 +75,43 @@ cdef void count_part(void* context, int64_t part, void* _) noexcept nogil:
         count_rows(codes, NULL, 1, rows, copies, False, NULL)
 
 
+cdef inline void weigh(Weighted* total, double weight) noexcept nogil:
+    """Knuth's two-sum keeps what the addition rounds away."""
+    cdef double before = total.weight, rounded = before + weight, taken = rounded - before
+    total.error += (before - (rounded - taken)) + (weight - taken)
+    total.weight = rounded
+    total.rows += weight != 0
+
+
+cdef void weigh_rows(const Job* job, Weighted* table, const int32_t* codes, int64_t row, int64_t count,
+                     const int64_t* source, double* buffer) noexcept nogil:
+    cdef const double* weights = load_series(job.weights, 0, row, count, buffer)
+    cdef Weighted* places[AT_ONCE]
+    cdef int64_t i = 0, k
+    cdef bint is_large = job.size > CACHED_TOTALS
+    while i + AT_ONCE <= count:
+        prefetch(weights + i + AHEAD)
+        prefetch(<const void*>(source + i + AHEAD) if source else <const void*>(codes + i + AHEAD))
+        for k in range(AT_ONCE):
+            places[k] = table + codes[i + k]
+        for k in range(AT_ONCE if is_large and i + 4 * AT_ONCE <= count else 0):
+            prefetch(&table[codes[i + 3 * AT_ONCE + k]].weight)
+        for k in range(AT_ONCE):
+            weigh(places[k], weights[i + k])
+        i += AT_ONCE
+    for k in range(i, count):
+        weigh(table + codes[k], weights[k])
+
+
+cdef void weigh_part(void* context, int64_t part, void* scratch) noexcept nogil:
+    cdef const Job* job = <Job*>context
+    cdef int64_t row = part * job.part_rows, stop = min(row + job.part_rows, job.rows)
+    while row < stop:
+        weigh_rows(job, <Weighted*>job.tables + part * job.size, job.codes + row, job.first_row + row,
+                   min(stop - row, <int64_t>BLOCK), NULL, <double*>scratch)
+        row += BLOCK
+
+
 cdef void count_span(void* context, int64_t part, void* scratch) noexcept nogil:
     cdef const Job* job = <Job*>context
     cdef int64_t row = job.spans[part].first, stop = job.spans[part].stop, rows
@@ -83,44 +122,19 @@ cdef void count_span(void* context, int64_t part, void* scratch) noexcept nogil:
         rows = min(stop - row, <int64_t>FOUND_AT_ONCE)
         if not job.finder.find(job.finder.coder, row, rows, <int32_t*>scratch, &source):
             break
-        count_rows(<int32_t*>scratch, NULL, 1, rows, copies, False, source)
+        if job.weights:
+            weigh_rows(job, <Weighted*>job.tables + part * job.size, <int32_t*>scratch, row, rows, source,
+                       <double*>scratch + FOUND_AT_ONCE)
+        else:
+            count_rows(<int32_t*>scratch, NULL, 1, rows, copies, False, source)
         row += rows
     job.spans[part].reached = row
-
-
-cdef inline void weigh(Weighted* total, double weight) noexcept nogil:
-    """Knuth's two-sum keeps what the addition rounds away."""
-    cdef double before = total.weight, rounded = before + weight, taken = rounded - before
-    total.error += (before - (rounded - taken)) + (weight - taken)
-    total.weight = rounded
-    total.rows += 1
-
-
-cdef void weigh_part(void* context, int64_t part, void* scratch) noexcept nogil:
-    cdef const Job* job = <Job*>context
-    cdef Weighted* table = <Weighted*>job.tables + part * job.size
-    cdef int64_t row = part * job.part_rows, stop = min(row + job.part_rows, job.rows), count, i
-    cdef const double* weights
-    cdef const int32_t* codes
-    cdef bint is_large = job.size > CACHED_TOTALS
-    while row < stop:
-        count, codes = min(stop - row, <int64_t>BLOCK), job.codes + row
-        weights = load_series(job.weights, 0, job.first_row + row, count, <double*>scratch)
-        for i in range(count):
-            if i % 8 == 0:
-                prefetch(weights + i + AHEAD)
-                prefetch(codes + i + AHEAD)
-            if is_large and row + i + 24 < stop:
-                prefetch(table + codes[i + 24])
-            if weights[i] > 0:
-                weigh(table + codes[i], weights[i])
-        row += count
 
 
 def add_counts(codes, tables, View weights=None, int64_t first_row=0, seconds=None, int64_t width=1):
     """Adds each part of some int32 codes to its own tables: uint32 counts of shape (parts, copies, size).
 
-    With weights they are float64, (parts, 1, size, 3): rows of some weight, and the weight as two terms.
+    With weights they are (parts, 1, size, 3): int64 rows of some weight, and the weight as two float64.
     Without weights there may be int32 `seconds`, and then code * width + second is counted.
     """
     cdef Job job = Job(<int32_t*>address(codes), NULL, first_row, len(codes),
@@ -134,17 +148,19 @@ def add_counts(codes, tables, View weights=None, int64_t first_row=0, seconds=No
                          BLOCK * sizeof(double))
 
 
-def add_known(encoder, spans, tables):
-    """As `add_counts` without weights, straight from the encoder: a Span of int64 for each part."""
+def add_known(encoder, spans, tables, View weights):
+    """As `add_counts`, straight from the encoder: a Span of int64 for each part."""
     cdef Job job = Job(NULL, NULL, 0, 0, 0, tables.shape[1], tables.shape[2], address(tables), NULL, 1,
                        finder_of(encoder), <Span*>address(spans))
     cdef int64_t parts = len(spans)
+    if weights is not None:
+        job.weights = &weights.matrix
     with nogil:
-        parallel_for(count_span, &job, parts, FOUND_AT_ONCE * sizeof(int32_t))
+        parallel_for(count_span, &job, parts, 2 * FOUND_AT_ONCE * sizeof(double))
 
 
 def fold(tables, totals):
-    """Sums the tables of `add_counts` into float64 `totals`: a row of counts, and maybe one of weights."""
+    """Adds the tables of `add_counts` to float64 `totals`: a row of counts, and maybe one of weights."""
     cdef int64_t count = tables.shape[0] * tables.shape[1], size = tables.shape[2], table, i
     cdef double* rows = <double*>address(totals)
     cdef const uint32_t* counted = <uint32_t*>address(tables)
@@ -153,7 +169,7 @@ def fold(tables, totals):
     if len(totals) == 1:
         for table in range(count):
             for i in range(size):
-                rows[i] = counted[table * size + i] + (rows[i] if table else 0)
+                rows[i] += counted[table * size + i]
         return totals
     for i in range(size):
         total = weighed[i]
@@ -161,8 +177,18 @@ def fold(tables, totals):
             total.rows += weighed[table * size + i].rows
             total.weight += weighed[table * size + i].weight
             total.error += weighed[table * size + i].error
-        rows[i], rows[size + i] = total.rows, total.weight + total.error
+        rows[i] += total.rows
+        rows[size + i] += total.weight + total.error
     return totals
+
+
+def has_finite_sum(weights):
+    cdef const double* each = <double*>address(weights)
+    cdef double total = 0
+    cdef int64_t i
+    for i in range(len(weights)):
+        total += each[i]
+    return total < INFINITY
 
 
 def count_few(codes, counts):

@@ -12,7 +12,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import statkern as stk
-from tests.support import in_chunks
+from tests.support import assert_same_bits_on_any_thread_count, in_chunks
 
 pytestmark = pytest.mark.any_tier
 
@@ -275,3 +275,17 @@ def test_a_contingency_is_read_afresh_after_each_update():
     assert held.table.tolist() == [[0, 3], [2, 0]]
     assert held.copy().update(["c"], [1]).table.tolist() == [[0, 3], [2, 0], [1, 0]]
     assert held.update(["a"], [5]).table.tolist() == [[0, 1, 3], [2, 0, 0]]
+
+
+@pytest.mark.parametrize("rows", [2**15, 2**15 + 1, 900_001])
+def test_weights_while_labels_keep_coming(rows):
+    rng = np.random.default_rng(0)
+    labels, weights = rng.integers(7, size=rows), rng.integers(3, size=rows) / 8
+    labels[rng.integers(rows, size=5)] = 100 + np.arange(5)
+    expected = np.bincount(labels, weights)
+    for column in (labels, labels * 10**12):
+        counts = stk.Counts().update(column, weights)
+        assert counts.counts.tolist() == expected[expected > 0].tolist()
+        assert counts.count == np.count_nonzero(weights)
+    uneven = rng.random(rows)
+    assert_same_bits_on_any_thread_count(lambda: stk.Counts().update(labels, uneven).counts)

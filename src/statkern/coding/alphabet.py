@@ -17,14 +17,19 @@ _BYTES = (bytes, bytearray)
 
 
 def as_symbol(value: object, name: str) -> Symbol:
-    if type(value) is int and -(2**63) <= value < 2**63:
-        return value
     value = value.item() if isinstance(value, np.generic) else value
     if isinstance(value, str):
         return str(value)
     if not isinstance(value, int) or not -(2**63) <= value < 2**63:
         raise TypeError(f"{name} must have strings or 64-bit integers as symbols, not {value!r:.60}")
     return int(value)
+
+
+def as_symbols(values: list[Any], name: str) -> list[Symbol]:
+    kinds = set(map(type, values))
+    if kinds == {str} or (kinds == {int} and min(values) >= -(2**63) and max(values) < 2**63):
+        return values
+    return [as_symbol(value, name) for value in values]
 
 
 def as_integers(symbols: object) -> Array:
@@ -56,14 +61,14 @@ class Alphabet:
         if self._text:
             self.spellings = code_points("".join(map(str, symbols)))
         else:
-            values = np.array(symbols if self._integers else range(len(symbols)))
-            self.spellings = values.astype(
-                np.min_scalar_type(values.max()) if values.min() >= 0 else np.int64
-            )
-        self._direct = self.spellings.min() >= 0 and self.spellings.max() < _TABLE_LIMIT
+            self.spellings = np.array(symbols, np.int64) if self._integers else np.arange(len(symbols))
+        lowest, highest = int(self.spellings.min()), int(self.spellings.max())
+        if lowest >= 0 and not self._text:
+            self.spellings = self.spellings.astype(np.min_scalar_type(highest))
+        self._direct = lowest >= 0 and highest < _TABLE_LIMIT
         numbers = self.spellings if self._direct else np.arange(len(symbols))
-        self.index_of = np.full(max(int(numbers.max()) + 1, 256), -1, np.int32)
-        self.index_of[numbers[coded]] = np.flatnonzero(coded)
+        self.index_of = np.full(max(highest + 1 if self._direct else len(symbols), 256), -1, np.int32)
+        self.index_of[numbers[coded]] = coded.nonzero()[0]
         self._number_of = (
             {} if self._integers and self._direct else dict(zip(symbols, numbers.tolist(), strict=True))
         )

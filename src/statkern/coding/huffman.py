@@ -6,13 +6,14 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import reduce
 from itertools import product
+from operator import itemgetter
 from typing import Any, Self
 
 import numpy as np
 
 from statkern._kernels.coding import prefix_code
 from statkern.accumulator import state_array
-from statkern.coding.alphabet import Alphabet, Symbol, as_integers, as_symbol, code_points
+from statkern.coding.alphabet import Alphabet, Symbol, as_integers, as_symbols, code_points
 from statkern.coding.canonical import CanonicalCode, optimal_lengths
 from statkern.input import Array, Floats, as_floats, check_integer, check_non_negative, view_of
 from statkern.input.families import family_of_column, holds_integers
@@ -50,9 +51,7 @@ def _count_column(symbols: Any) -> dict[Any, int] | None:
 
 
 def _count_items(labels: list[Any]) -> dict[Any, int]:
-    if not set(map(type, labels)) <= {int, str}:
-        labels = [as_symbol(label, "symbols") for label in labels]
-    counts = {as_symbol(label, "symbols"): count for label, count in Counter(labels).items()}
+    counts = Counter(as_symbols(labels, "symbols"))
     return dict(sorted(counts.items(), key=lambda pair: (isinstance(pair[0], str), pair[0])))
 
 
@@ -78,11 +77,14 @@ class HuffmanCode:
     HEADER_BYTES = _HEADER.size
 
     def __init__(self, probabilities: Any, block: int = 1) -> None:
-        pairs = list(probabilities.items()) if hasattr(probabilities, "items") else None
-        weights = as_floats(probabilities if pairs is None else [pair[1] for pair in pairs], "probabilities")
+        labels = None
+        if hasattr(probabilities, "items"):
+            pairs = list(probabilities.items())
+            labels, probabilities = list(map(itemgetter(0), pairs)), list(map(itemgetter(1), pairs))
+        weights = as_floats(probabilities, "probabilities")
         if weights.ndim != 1:
             raise ValueError(f"probabilities must be 1-D or a mapping, but has shape {weights.shape}")
-        self._build(None if pairs is None else [pair[0] for pair in pairs], weights.copy(), block)
+        self._build(labels, weights.copy(), block)
 
     def _build(self, labels: list[Any] | None, weights: Floats, size: object) -> None:
         block = check_integer(size, "block", 1, _LONGEST_BLOCK)
@@ -95,7 +97,7 @@ class HuffmanCode:
             raise ValueError("probabilities must have a value above 0")
         symbols: list[Symbol] = list(range(len(weights)))
         if labels is not None:
-            symbols = [as_symbol(label, "probabilities") for label in labels]
+            symbols = as_symbols(list(labels), "probabilities")
             if len(set(symbols)) < len(symbols):
                 raise ValueError("probabilities must name each symbol once")
 

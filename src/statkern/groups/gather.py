@@ -56,8 +56,7 @@ class Gathered:
         if tally is None:
             self.rows = self._row_weights = self._with_room(False).counts(np.empty(encoder.size))
         else:
-            with np.errstate(over="ignore", invalid="ignore"):
-                self.rows, self._row_weights = tally.finish(encoder.size)
+            self.rows, self._row_weights = tally.finish(encoder.size)
 
     def _add_slabs(self, encoding: Encoding, tally: Tally | None) -> None:
         encoder, held = encoding.encoder, list[tuple[int, Codes]]()

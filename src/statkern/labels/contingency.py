@@ -103,7 +103,8 @@ class Contingency(Tallied, Printable):
         # Empty cells of the first row and column stay, so that no empty row or column is forgotten.
         kept = weights > 0
         kept[:1], kept[:, 0] = True, True
-        self, counts, (rows, columns) = cls(nan_policy), weights[kept], kept.nonzero()
+        self, counts = cls(nan_policy), weights[kept]
+        rows, columns = map(np.ascontiguousarray, kept.nonzero())
         self._is_weighted = matrix.dtype.kind == "f" or total >= 2.0**63
         states = np.stack([counts, counts], 1)
         states[(np.floor(counts) != counts) | ((total >= 2.0**63) & (counts > 0)), ROWS] = 1

@@ -7,7 +7,7 @@ from typing import NoReturn
 import numpy as np
 
 from statkern._kernels.labels.numbering import Encoder
-from statkern._kernels.labels.tally import add_counts, add_known, count_few, fold
+from statkern._kernels.labels.tally import add_counts, add_known, count_few, fold, has_finite_sum
 from statkern.input import Array, Floats, View, as_weights, view_of
 from statkern.input.families import holds_integers
 from statkern.input.label_columns import SLICED_ROWS
@@ -87,11 +87,11 @@ class Tally:
 
     def add_known(self, encoder: Encoder, first: int, stop: int) -> Runs | None:
         """A `take_known` for `Encoding.slabs`."""
-        if self._weights is not None or encoder.size > _MOST_KNOWN:
+        if encoder.size > _MOST_KNOWN:
             return None
         self._make_room(encoder.size, stop - first)
-        tables = self._tables
-        return take_in_parts(lambda spans: add_known(encoder, spans, tables), first, stop, len(tables))
+        add = partial(add_known, encoder, tables=self._tables, weights=self._weights)
+        return take_in_parts(add, first, stop, len(self._tables))
 
     def _make_room(self, size: int, rows: int) -> None:
         if size > self._tables.shape[2] or self._unfolded + rows >= 2**32:
@@ -115,10 +115,10 @@ class Tally:
     def _fold(self) -> None:
         if not self._unfolded:
             return
-        totals = fold(self._tables, np.empty((len(self._totals), self._tables.shape[2])))
+        totals = _written_zeros((len(self._totals), self._tables.shape[2]))
         shared = min(totals.shape[1], self._totals.shape[1])
-        totals[:, :shared] += self._totals[:, :shared]
-        self._totals = totals
+        totals[:, :shared] = self._totals[:, :shared]
+        self._totals = fold(self._tables, totals)
 
     def finish(self, size: int) -> tuple[Floats, Floats]:
         self._fold()
@@ -129,19 +129,22 @@ class Tally:
 def tally(encoding: Encoding, weights: object = None) -> tuple[Floats, Floats]:
     """The rows and the weight of each raw code."""
     encoder = encoding.encoder
-    if weights is None and encoder.rows <= _SHORTEST_PART:
-        codes = encoding.all_codes()
-        rows = count_few(codes, np.empty(encoder.size))
-        return rows, rows
-    counter = Tally(
-        encoder.rows, None if weights is None else view_of(as_weights(weights, "weights", encoder.rows))
-    )
-    with np.errstate(over="ignore", invalid="ignore"):
+    view = None if weights is None else view_of(as_weights(weights, "weights", encoder.rows))
+    if encoder.rows > _SHORTEST_PART:
+        counter = Tally(encoder.rows, view)
         for first, codes in encoding.slabs(take_known=partial(counter.add_known, encoder)):
             counter.add(codes, encoder.size, first)
         rows, weight = counter.finish(encoder.size)
-        if weights is not None and not weight.sum() < np.inf:
-            raise ValueError("weights must have a finite sum")
+    elif view is None:
+        codes = encoding.all_codes()
+        rows = weight = count_few(codes, np.empty(encoder.size))
+    else:
+        codes = encoding.all_codes()
+        add_counts(codes, tables := np.zeros((1, 1, encoder.size, 3)), view)
+        totals = fold(tables, np.zeros((2, encoder.size)))
+        rows, weight = totals[0], totals[1]
+    if view is not None and not has_finite_sum(weight):
+        raise ValueError("weights must have a finite sum")
     return rows, weight
 
 

@@ -26,3 +26,6 @@ def decode(
     spellings: Array,
     out: Array,
 ) -> bool: ...
+def canonical_tables(
+    lengths: Array,
+) -> tuple[Array, Array, Array, Array, int]: ...
