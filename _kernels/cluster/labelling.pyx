@@ -17,8 +17,8 @@ from statkern._kernels.cluster.picker cimport (
 )
 from statkern._kernels.distance.exact cimport EUCLIDEAN
 from statkern._kernels.distance.space cimport (
-    BYTES, DOUBLES, FRAME_REACH, SINGLES, Code, Precision, Space, close_space, encode, measure,
-    pack_panel, pack_rows, packing_bytes, padded_bytes,
+    BYTES, DOUBLES, FRAME_REACH, SINGLES, Code, Precision, Space, close_space, encode, encode_single_rows,
+    measure, pack_panel, pack_rows, packing_bytes, padded_bytes,
 )
 from statkern._kernels.distance.tile cimport (
     LARGEST_TILE, MOST_CODED_COLUMNS, PANEL_ROWS, TILE_ROWS, TILE_VECTORS, Panel, code_bytes, lower_bounds,

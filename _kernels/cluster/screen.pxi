@@ -42,14 +42,20 @@ cdef int64_t lay_out_batch(const Labelling* job, Batch* batch, char* memory) noe
 cdef void code_rows(Batch* batch, const int32_t* listed, int64_t count, Precision precision, char* codes,
                     Code* coded) noexcept nogil:
     cdef int64_t size = code_bytes(precision, batch.picker.columns), i, row
-    expect(&batch.picker, count, batch.count)
-    for i in range(count):
-        row = listed[i]
-        # Later rows overwrite the padding of earlier ones.
-        coded[row] = encode(&batch.job.space, precision,
-                            pick_listed(&batch.picker, batch.first, listed, i, count),
-                            codes + row * size, batch.spare)
-        if coded[row].largest >= FRAME_REACH:
+    cdef const Space* space = &batch.job.space
+    cdef Picker* picker = &batch.picker
+    if precision == BYTES and space.single_centre:
+        encode_single_rows(space, picker.singles + batch.first * picker.row_bytes, picker.row_bytes, listed,
+                           count, codes, coded, batch.spare)
+    else:
+        expect(picker, count, batch.count)
+        for i in range(count):
+            row = listed[i]
+            # Later rows overwrite the padding of earlier ones.
+            coded[row] = encode(space, precision, pick_listed(picker, batch.first, listed, i, count),
+                                codes + row * size, batch.spare)
+    for i in range(count if batch.job.wary else 0):
+        if coded[listed[i]].largest >= FRAME_REACH:
             stop_if_wary(batch.job)
 
 

@@ -16,9 +16,9 @@ cdef bint sweep_pays(int64_t clusters, int64_t columns, bint repeated) noexcept 
     if repeated:
         return columns <= 48 and clusters * (columns + 2) <= 2400
     # In a single pass, the screen has no bounds to go by, and must code every row.
-    if columns <= 12:
-        return clusters <= MOST_SWEPT
-    return columns <= 1024 and clusters <= 32 + 3000 // columns
+    if columns < 16:
+        return clusters <= (MOST_SWEPT if columns <= 12 else 400)
+    return columns <= 1024 and clusters <= 42 + 2000 // columns
 
 
 cdef void plan_sweep(Labelling* job) noexcept nogil:

@@ -4,7 +4,9 @@ from libc.math cimport NAN, sqrtf
 from libc.string cimport memcpy, memset
 
 from statkern._kernels.distance.exact cimport terms
-from statkern._kernels.distance.tile cimport PANEL_ROWS, TILE_VECTORS, Panel, panel_at, panel_bytes, steps_of
+from statkern._kernels.distance.tile cimport (
+    PANEL_ROWS, TILE_VECTORS, Panel, code_bytes, panel_at, panel_bytes, steps_of,
+)
 from statkern._kernels.simd.bytes cimport (
     BYTE_OFFSET, SIGNED_BYTE_LIMIT, nearest_int, store_low_bytes, sum_int_lanes,
 )
@@ -31,21 +33,20 @@ cdef inline f64v framed(Space space, const double* point, int64_t j) noexcept no
     return clamped((x - load(space.centre + j)) * space.inverse_unit)
 
 
-cdef inline Code encode_bytes(Space space, const double* point, int limit, int offset, char* codes,
-                              float* singles) noexcept nogil:
-    cdef f32v y, rest, largest = splat32(0), lost = splat32(0)
+cdef inline f32v framed_singles(const Space* space, const float* row, int64_t j) noexcept nogil:
+    cdef f32v x = (load32(row + j) - load32(space.single_centre + j)) * <float>space.inverse_unit
+    return maximum32(minimum32(x, splat32(2 * FRAME_REACH)), splat32(-2 * FRAME_REACH))
+
+
+cdef inline Code round_to_bytes(Space space, const float* singles, f32v largest, int limit, int offset,
+                                char* codes) noexcept nogil:
+    cdef f32v y, rest, lost = splat32(0)
     cdef i32v code, total = splat_int(0), squares = splat_int(0)
     cdef int64_t j = 0
     cdef Code coded
-    while j < space.columns:
-        y = narrow(framed(space, point, j), framed(space, point, j + LANES))
-        largest = maximum32(largest, absolute32(y))
-        store32(singles + j, y)
-        j += LANES32
     coded.largest = max_lanes32(largest)
     coded.step = max(coded.largest, LEAST_ERROR) * (<float>1 / limit)
     cdef float inverse_step = limit / max(coded.largest, LEAST_ERROR)
-    j = 0
     while j < space.columns:
         y = load32(singles + j)
         code = nearest_int(y * inverse_step)
@@ -59,6 +60,39 @@ cdef inline Code encode_bytes(Space space, const double* point, int limit, int o
     coded.error = sqrtf(sum_lanes32(lost)) * (1 + 2.0 ** -8) + sqrtf(coded.norm) * 2.0 ** -21 + LEAST_ERROR
     coded.start = -<int>BYTE_OFFSET * sum_int_lanes(total)
     return coded
+
+
+cdef inline Code encode_bytes(Space space, const double* point, int limit, int offset, char* codes,
+                              float* singles) noexcept nogil:
+    cdef f32v y, largest = splat32(0)
+    cdef int64_t j = 0
+    while j < space.columns:
+        y = narrow(framed(space, point, j), framed(space, point, j + LANES))
+        largest = maximum32(largest, absolute32(y))
+        store32(singles + j, y)
+        j += LANES32
+    return round_to_bytes(space, singles, largest, limit, offset, codes)
+
+
+cdef void encode_single_rows(const Space* shared, const char* rows, int64_t row_bytes, const int32_t* listed,
+                             int64_t count, char* codes, Code* coded, void* spare) noexcept nogil:
+    cdef Space space = shared[0]
+    cdef int64_t columns = space.columns, size = code_bytes(BYTES, columns), i, j, at
+    cdef float* singles = <float*>spare
+    cdef const float* row
+    cdef f32v y, largest
+    store32(singles + (columns - 1) // LANES32 * LANES32, splat32(0))
+    for i in range(count):
+        row, largest, j = <const float*>(rows + listed[i] * row_bytes), splat32(0), 0
+        while j < columns:
+            at = min(j, columns - LANES32)
+            prefetch(row + j + 1024)
+            y = framed_singles(&space, row, at)
+            largest = maximum32(largest, absolute32(y))
+            store32(singles + at, y)
+            j += LANES32
+        coded[listed[i]] = round_to_bytes(space, singles, largest, SIGNED_BYTE_LIMIT, 0,
+                                          codes + listed[i] * size)
 
 
 cdef Code encode_floats(Space space, Precision precision, const double* point, void* codes) noexcept nogil:
@@ -162,36 +196,24 @@ cdef void pack_singles_by_column(Space space, const Matrix* rows, int64_t first,
         pack_errors(space.metric, sums + 2 * v, v * LANES32, panel)
 
 
-cdef bint frames_in_singles(const Space* space) noexcept nogil:
-    """Whether float32 arithmetic frames a float32 row with one rounding, and overflows only beyond reach."""
-    cdef bint exact = True
-    cdef int64_t j
-    for j in range(space.columns):
-        exact &= <float>space.centre[j] == space.centre[j]
-    return exact and space.metric != MANHATTAN and 2.0 ** -60 < space.inverse_unit < 2.0 ** 60
-
-
 cdef void pack_from_singles(Space space, const char* rows, int64_t row_bytes, int64_t first_lane,
                             Panel panel) noexcept nogil:
-    """`pack_singles` for float32 rows of LANES32 columns or more. The last square overlaps the one before."""
+    """`pack_singles` for float32 rows. The last square overlaps the one before."""
     cdef f32v square[LANES32]
-    cdef f32v y, sums = splat32(0)
+    cdef f32v sums = splat32(0)
     cdef float* codes = <float*>panel.codes + first_lane
-    cdef float unit = <float>space.inverse_unit
     cdef int64_t done = 0, j
     cdef int i
     while done < space.columns:
         j = min(done, space.columns - LANES32)
         for i in range(LANES32):
             prefetch(rows + (i + 2 * LANES32) * row_bytes + 4 * j)
-            y = load32(<const float*>(rows + i * row_bytes) + j)
-            square[i] = (y - narrow(load(space.centre + j), load(space.centre + j + LANES))) * unit
+            square[i] = framed_singles(&space, <const float*>(rows + i * row_bytes), j)
         transpose32(square)
         for i in range(LANES32):
             if j + i >= done:
-                y = maximum32(minimum32(square[i], splat32(2 * FRAME_REACH)), splat32(-2 * FRAME_REACH))
-                sums = mul_add32(y, y, sums)
-                store32(codes + (j + i) * PANEL_ROWS, y)
+                sums = mul_add32(square[i], square[i], sums)
+                store32(codes + (j + i) * PANEL_ROWS, square[i])
         done += LANES32
     # The length is itself rounded, by under 2 ** -9 of it.
     store32(panel.errors + first_lane, square_root32(sums) * <float>(2.0 ** -23 + 2.0 ** -32) + LEAST_ERROR)
@@ -248,7 +270,7 @@ cdef void pack_rows(const Space* space, Precision precision, const Matrix* rows,
         if rows.by_columns:
             pack_singles_by_column(space[0], rows, first, panel, buffer)
             return
-        if singles and space.columns >= LANES32 and frames_in_singles(space):
+        if singles and space.single_centre:
             for lane in range(TILE_VECTORS):
                 pack_from_singles(space[0], singles + (first + lane * LANES32) * row_bytes, row_bytes,
                                   lane * LANES32, panel)

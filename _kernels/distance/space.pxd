@@ -20,6 +20,7 @@ cdef struct Space:
     double scale         # a power of two: 1, unless typical sums would overflow or underflow
     double* centre       # a typical point, padded with zeros to a whole vector
     double inverse_unit  # a power of two that makes typical framed values about 1
+    float* single_centre  # the centre, if the rows are float32 and can be framed in it with one rounding
 
 # A deciding sum in an unlimited range: the differences were multiplied by 2 ** (-600 * band).
 cdef struct Measure:
@@ -60,6 +61,10 @@ cdef void distances_of(const Space* space, int band, const double* sums, int64_t
 # past the point's own codes, the padding is overwritten.
 cdef Code encode(const Space* space, Precision precision, const double* point, void* codes,
                  void* spare) noexcept nogil
+# `encode` to BYTES for some packed float32 rows, in rising order, if the space has a `single_centre`.
+# Row i's codes start at codes + i * code_bytes.
+cdef void encode_single_rows(const Space* space, const char* rows, int64_t row_bytes, const int32_t* listed,
+                             int64_t count, char* codes, Code* coded, void* spare) noexcept nogil
 # Codes up to PANEL_ROWS packed points as a panel. `spare` holds 2 * padded_bytes.
 cdef void pack_panel(const Space* space, Precision precision, const double* points, int64_t count,
                      void* panel, void* spare) noexcept nogil

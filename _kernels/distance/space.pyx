@@ -178,10 +178,10 @@ cdef void choose_frame(Space* space, const Matrix* rows, double* spare) noexcept
 
 
 cdef int open_space(Space* space, const Matrix* rows, Metric metric, bint unit_length) except -1 nogil:
-    cdef int64_t columns = rows.columns, j
+    cdef int64_t columns = rows.columns, step, j
     cdef double* centre = <double*>calloc(2, padded_bytes(columns))
     cdef double* spare = <double*>malloc((2 * SAMPLE_ROUNDS + 1) * columns * sizeof(double))
-    space[0] = Space(columns, metric, unit_length, NULL, 1, centre, 1)
+    space[0] = Space(columns, metric, unit_length, NULL, 1, centre, 1, NULL)
     if not (centre and spare):
         free(spare)
         checked(NULL)
@@ -193,6 +193,12 @@ cdef int open_space(Space* space, const Matrix* rows, Metric metric, bint unit_l
                 space.pivots[j] = spare[j]
     if rows.rows:
         choose_frame(space, rows, spare)
+    # The centre is made of the rows' own values. Within these units, only a value beyond reach overflows.
+    if (packed_rows(rows, FLOAT32, &step) and columns >= LANES32 and metric == EUCLIDEAN and not unit_length
+            and space.scale == 1 and 2.0 ** -60 < space.inverse_unit < 2.0 ** 60):
+        space.single_centre = <float*>(centre + padded_bytes(columns) // 8)
+        for j in range(columns):
+            space.single_centre[j] = <float>centre[j]
     free(spare)
     return 0
 

@@ -139,12 +139,12 @@ def test_near_centres_stand_together():
 @pytest.mark.parametrize(
     ("rows", "columns", "clusters"), [(5, 2, 2), (70, 3, 1), (300, 19, 5), (300, 50, 120)]
 )
-@pytest.mark.parametrize("order", ["C", "F"])
-def test_labelling_notices_values_that_are_not_finite(bad, rows, columns, clusters, order):
+@pytest.mark.parametrize(("dtype", "order"), [("d", "C"), ("d", "F"), ("f", "C")])
+def test_labelling_notices_values_that_are_not_finite(bad, rows, columns, clusters, dtype, order):
     centres = hard_rows("blobs", clusters, columns)
     model = stk.KMeans(clusters, init=centres).fit(centres)
     for first, stop in [(0, 1), (rows // 2, rows // 2 + 1), (rows - 1, rows), (1, rows), (rows // 2, rows)]:
-        X = np.array(hard_rows("blobs", rows, columns), order=order)
+        X = np.array(hard_rows("blobs", rows, columns), dtype, order=order)
         X[first:stop, -1] = bad
         for method in (model.predict, model.score):
             with pytest.raises(ValueError, match=f"X must be finite.* row {first}, column {columns - 1}"):
@@ -162,10 +162,10 @@ def test_a_single_pass_by_rows_and_by_columns(kind, columns, clusters):
 
 @pytest.mark.parametrize("kind", ["blobs", "one wide column", "heavy tails", "duplicates", "lattice"])
 @pytest.mark.parametrize("largest", [1e-40, 1e-17, 1, 1e17, 3e38])
-@pytest.mark.parametrize("columns", [4, 16, 37])
-def test_float32_rows_of_any_scale(kind, largest, columns):
+@pytest.mark.parametrize(("columns", "clusters"), [(4, 9), (16, 9), (37, 9), (37, 120)])
+def test_float32_rows_of_any_scale(kind, largest, columns, clusters):
     X = hard_rows(kind, 135, columns)
-    centres, X = X[:9] * (largest / abs(X).max()), np.float32(X * (largest / abs(X).max()))
+    centres, X = X[:clusters] * (largest / abs(X).max()), np.float32(X * (largest / abs(X).max()))
     X[70, :2] = 3e38, -3e38
     np.testing.assert_array_equal(nearest_labels(X[::-1], centres)[::-1], nearest_by_numpy(X, centres))
     np.testing.assert_array_equal(nearest_labels(X, centres), nearest_by_numpy(X, centres))

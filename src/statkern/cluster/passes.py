@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Iterator
+from functools import reduce
+from operator import add
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -143,7 +145,7 @@ def merge_steps(first: Step, second: Step) -> Step:
 
 
 def measure_inertia(centres: Floats, scale: float, part: Part) -> "Fraction | int":
-    return sum(inertia_of(window, centres, scale) for window in windows(part, centres))
+    return reduce(add, (inertia_of(window, centres, scale) for window in windows(part, centres)))
 
 
 class Strays(NamedTuple):

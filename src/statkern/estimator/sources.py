@@ -175,7 +175,7 @@ def as_source(
     A fit that makes a single pass says so with `once`, and then also takes iterators and Arrow streams.
     Messages call the rows `name`.
     """
-    if isroutine(X):
+    if callable(X) and isroutine(X):
         raise TypeError(
             f"{name} is a function: if it returns an iterator of batches, pass statkern.Batches({name})"
         )
