@@ -9,7 +9,7 @@ from statkern._kernels.distributions.densities cimport (
 from statkern._kernels.input.loader cimport (
     Matrix, View, address, block_of, load_block, load_rows, load_series,
 )
-from statkern._kernels.runtime.pool cimport cancelled, ceil_div, parallel_for, round_up
+from statkern._kernels.runtime.pool cimport Task, cancelled, ceil_div, parallel_for, round_up
 from statkern._kernels.simd.elementary cimport vector_expm1, vector_log
 from statkern._kernels.simd.vector cimport (
     LANES, VECTOR_REGISTERS, absolute, all_lanes, any_lane, equal, f64v, first_lanes, from_bits, gather,

@@ -1,8 +1,10 @@
 # Multinomial and Dirichlet log densities. Independent Poisson counts, given their total, are multinomial, and
-# independent gamma variables, given theirs, are Dirichlet. Lanes are the categories of one row.
+# independent gamma variables, given theirs, are Dirichlet. Lanes are the categories of one row, or rows
+# if those are short.
 
 cdef enum:
     SIMPLEX_BLOCK = 2048
+    SHORT_ROW = 32
 
 cdef struct SimplexJob:
     const Matrix* points
@@ -76,14 +78,72 @@ cdef void simplex_task(void* context, int64_t task, void* scratch) noexcept nogi
         row += rows
 
 
+cdef struct Laws:
+    f64v own[SHORT_ROW]
+    f64v total, constant
+
+
+cdef void set_laws(Laws* laws, const SimplexJob* job, int64_t row, int64_t rows) noexcept nogil:
+    cdef int64_t count = job.points.columns, j
+    cdef u64v which = to_bits(load_first(<double*>(job.which + row), rows)) if job.which else splat_bits(0)
+    cdef f64v one = splat(1.0)
+    laws.total = laws.constant = splat(0.0)
+    for j in range(count):
+        laws.own[j] = gather(job.parameters + j, which * splat_bits(count))
+        laws.total += laws.own[j]
+    if job.totals:
+        laws.total = gather(job.totals, which)
+        laws.constant = -poisson_at(laws.total, laws.total, one)
+        return
+    for j in range(count):
+        laws.constant += gamma_normaliser(laws.own[j], laws.total)
+    laws.constant -= gamma_normaliser(laws.total, laws.total) + gamma_kernel(one, laws.total, laws.total)
+
+
+cdef void short_rows_task(void* context, int64_t task, void* scratch) noexcept nogil:
+    cdef const SimplexJob* job = <SimplexJob*>context
+    cdef int64_t row = task * job.task_rows, stop = min(row + job.task_rows, job.points.rows)
+    cdef int64_t count = job.points.columns, height = SIMPLEX_BLOCK // count // 8 * 8, rows, i, j, left
+    cdef double* turned = <double*>scratch
+    cdef f64v found, value, x
+    cdef Laws laws
+    set_laws(&laws, job, row, stop - row)
+    while row < stop:
+        rows = min(stop - row, height)
+        load_block(job.points, block_of(row, rows, 0, count), NULL, turned, 1, height)
+        for i in range(ceil_div(rows, LANES)):
+            left, found, value = rows - i * LANES, splat(0.0), splat(0.0)
+            if job.which:
+                set_laws(&laws, job, row + i * LANES, left)
+            for j in range(count):
+                found += load_first(turned + j * height + i * LANES, left)
+            for j in range(count):
+                x = load_first(turned + j * height + i * LANES, left)
+                if job.totals:
+                    value += poisson_at(x, laws.total, laws.own[j])
+                else:
+                    value += gamma_kernel(x / found, laws.own[j], laws.total)
+            value += laws.constant
+            if job.totals:
+                value = select(equal(found, laws.total), minimum(value, splat(0.0)), splat(-INFINITY))
+            else:
+                value = select(less_equal(absolute(found - 1.0), splat(1e-6)) & ~is_nan(value), value,
+                               splat(-INFINITY))
+            store_first(job.out + row + i * LANES, select(is_nan(found), found, value), left)
+        row += rows
+
+
 def simplex_log_densities(View points not None, parameters, totals, which, out):
     """Fills `out` with a value for each row: multinomial if there are `totals`, else Dirichlet."""
     cdef int64_t count = points.matrix.columns
     cdef SimplexJob job = SimplexJob(
         &points.matrix, <double*>address(parameters), <double*>address(totals), <int64_t*>address(which),
         ceil_div(8192, count + 8), <double*>address(out))
+    cdef Task task = simplex_task
+    if count <= SHORT_ROW:
+        task = short_rows_task
     with nogil:
-        parallel_for(simplex_task, &job, ceil_div(points.matrix.rows, job.task_rows),
+        parallel_for(task, &job, ceil_div(points.matrix.rows, job.task_rows),
                      max(count, SIMPLEX_BLOCK) * sizeof(double))
 
 

@@ -4,13 +4,16 @@
 cdef f64v deviance(f64v x, f64v m, f64v excess) noexcept nogil:
     # With v = (x - m) / (x + m), x log(x / m) = 2 x atanh(v), whose first term less the excess is v excess.
     cdef f64v v = excess * 0.5 / mul_add(x, splat(0.5), m * 0.5), z = v * v
-    cdef f64v series = v * mul_add(x * z, polynomial(
-        z, 0.6666666666666666, 0.39999999999999164, 0.28571428571651364, 0.22222222198785566,
-        0.18181819475706532, 0.15384572183517548, 0.13334281043723842, 0.11750314826000154,
-        0.10682740643582572, 0.08281352846706787, 0.15982895071909614, -0.23594456147193876,
-        1.0772302435995762, -2.209922506727409, 3.601196086440272, -3.352143094364643, 1.6689782739601593),
-        excess)
     cdef mask close = less_equal(z, splat(0.36))
+    cdef f64v series = v, square = z * z
+    if any_lane(close):
+        # Even and odd powers apart, so that the two chains overlap.
+        series = v * mul_add(x * z, mul_add(z, mul_add(z, polynomial(
+            square, 0.28571428571651364, 0.18181819475706532, 0.13334281043723842, 0.10682740643582572,
+            0.15982895071909614, 1.0772302435995762, 3.601196086440272, 1.6689782739601593), polynomial(
+            square, 0.39999999999999164, 0.22222222198785566, 0.15384572183517548, 0.11750314826000154,
+            0.08281352846706787, -0.23594456147193876, -2.209922506727409, -3.352143094364643)),
+            splat(0.6666666666666666)), excess)
     if all_lanes(close):
         return series
     cdef f64v ratio = x / m, log_ratio = vector_log(ratio)

@@ -92,3 +92,20 @@ def test_results_may_be_changed_without_changing_the_distribution():
             read()[:] = -1
             assert read().tolist() == before
     assert not stk.Beta(1, 1).posterior([1, 2], 5).a.flags.writeable
+
+
+@pytest.mark.parametrize("count", [2, 9, 32, 33])
+@pytest.mark.parametrize("rows", [1, 9, 1100])
+def test_short_and_long_rows_against_the_oracles(count, rows):
+    rng = np.random.default_rng(count)
+    alpha = 10 ** rng.uniform(-0.5, 3, (rows, count))
+    shares, x = stk.Dirichlet(alpha).mean(), stk.Dirichlet(alpha).sample(rng=rng)
+    k = stk.Multinomial(900, shares).sample(rng=rng)
+    densities, masses = stk.Dirichlet(alpha).logpdf(x), stk.Multinomial(900, shares).logpmf(k)
+    assert densities[-1] == pytest.approx(oracle.dirichlet_logpdf(x[-1], alpha[-1]), rel=1e-12, abs=1e-12)
+    assert masses[-1] == pytest.approx(oracle.multinomial_logpmf(k[-1], shares[-1]), rel=1e-12)
+    assert stk.Dirichlet(alpha[-1]).logpdf(x)[-1] == densities[-1]
+    assert stk.Multinomial(900, shares[-1]).logpmf(k)[-1] == masses[-1]
+    evidence = stk.Dirichlet(alpha[-1]).log_evidence
+    assert evidence(k)[-1] == pytest.approx(evidence(k[-1]), rel=1e-14)
+    assert_same_bits_on_any_thread_count(lambda: stk.Dirichlet(alpha[-1]).logpdf(x))

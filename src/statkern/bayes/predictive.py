@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -83,10 +84,12 @@ class BetaBinomialMixture(Mixture, Counting):
     @staticmethod
     def _inner_tail(upper: bool, log: bool) -> Callable[..., Values]:
         def tail(k: Values, n: Values, *fields: Values) -> Values:
-            found = mixed_log_tail(
-                parts_from(fields), lambda side, a, b: BetaBinomial._inner_tail(side, True)(k, n, a, b), upper
-            )
-            return found if log else exp(found)
+            def log_tail(side: bool, a: Values, b: Values) -> Values:
+                return BetaBinomial._inner_tail(side, True)(k, n, a, b)
+
+            if log:
+                return mixed_log_tail(parts_from(fields), log_tail, upper)
+            return exp(clip(log_mixed(parts_from(fields), partial(log_tail, upper)), -math.inf, 0.0))
 
         return tail
 

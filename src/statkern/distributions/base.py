@@ -147,6 +147,10 @@ class Distribution:
             and not self._shape
         )
 
+    def _is_tabled(self) -> bool:
+        """Whether many points are looked up in a table, which blocks would make again and again."""
+        return False
+
     def _at(self, method: Callable[[Values], Values], x: Any, name: str, whole: bool = False) -> Values:
         """A private method at the user's points. Many are taken in blocks, unless `whole`."""
         if (type(x) is float or type(x) is int) and self._OF_NUMBERS and x < 1e308 > -x:
@@ -154,7 +158,7 @@ class Distribution:
                 return float(method(float(x)))
             with np.errstate(all="ignore"):
                 return method(float(x))
-        if self._is_plain(x) and (whole or x.size <= BLOCK_VALUES):
+        if self._is_plain(x) and (whole or x.size <= BLOCK_VALUES or self._is_tabled()):
             with np.errstate(all="ignore"):
                 return method(x)
         array, points = self._observations(x, name)

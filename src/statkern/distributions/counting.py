@@ -11,6 +11,7 @@ from statkern.distributions.elementwise import any_true, clip, floor, plain, whe
 from statkern.distributions.search import first_true
 from statkern.distributions.steps import Lattice, eased, quantile_steps
 from statkern.distributions.univariate import Univariate
+from statkern.input.blocks import BLOCK_VALUES
 from statkern.input.parameters import Values, read_only, shape_of
 
 # A tail outside the support, by [whether it is certain][whether its logarithm is wanted].
@@ -69,6 +70,9 @@ class Counting(Univariate, HasMass):
 
     def _log_mass(self, k: Values) -> Values:
         raise NotImplementedError
+
+    def _is_tabled(self) -> bool:
+        return bool(self._n < BLOCK_VALUES / 4)
 
     def _outnumber(self, x: Values) -> bool:
         """Whether one distribution has so many points that a table of every count is quicker."""

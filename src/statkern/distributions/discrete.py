@@ -49,7 +49,6 @@ class Discrete(Univariate, HasMass):
 
     __slots__ = ("_codes", "_logs", "_probabilities", "_sorted", "_values")
 
-    _ONE_KERNEL = True
     _OWN_AXES: ClassVar[dict[str, int]] = {"values": -1, "probabilities": 1, "log_probabilities": 1}
 
     def __init__(self, values: object, probabilities: object = None) -> None:
@@ -147,14 +146,16 @@ class Discrete(Univariate, HasMass):
         labels, it is called on each. Values that are impossible are left out.
         """
         values, p = self._values, self._probabilities
-        if not (is_positive := p.min(initial=1.0) > 0):
+        if not p.min(initial=1.0) > 0:
             possible = (self.log_probabilities > -math.inf).reshape(-1, len(values)).any(0)
             values, p = values[possible], p[..., possible]
         results = _results_of(f, values)
         if results.ndim > 1:
             return np.tensordot(p, results, 1)
+        if not self._shape:
+            return _weighted(results, p).mean()
         with np.errstate(invalid="ignore"):
-            return plain((p * results if is_positive else np.where(p > 0, p * results, 0.0)).sum(-1))
+            return np.where(p > 0, p * results, 0.0).sum(-1)
 
     def mean(self) -> Values:
         if not self._shape:
@@ -219,9 +220,7 @@ class Discrete(Univariate, HasMass):
 
     def _moments(self) -> Summary:
         self._check_is_numeric()
-        return Summary(
-            summarise_view(View(self._values), View(self._probabilities), False, False)[0], None, False
-        )
+        return _weighted(self._values, self._probabilities)
 
     def _half_deviations(self) -> Floats:
         _, offsets = self._halves_about_mode()
@@ -263,6 +262,9 @@ class Discrete(Univariate, HasMass):
         super().__setstate__(parameters)
         self._logs = saved_logs(logs, "probabilities", self._probabilities)
 
+    def _is_tabled(self) -> bool:
+        return True
+
     def _mass(self, x: Values) -> Values:
         return self._table().mass(None)(x)
 
@@ -280,6 +282,10 @@ class Discrete(Univariate, HasMass):
         positions = np.arange(len(self._values), dtype=np.float64)
         index = np.asarray(Steps(steps[..., :-1] / steps[..., -1:], positions)(rng.random(size)), np.intp)
         return self._values.item(int(index)) if size is None else self._values[index]
+
+
+def _weighted(values: Array, p: Floats) -> Summary:
+    return Summary(summarise_view(View(values), View(p), False, False)[0], None, False)
 
 
 def _code_of(label: Any, codes: dict[Hashable, int]) -> float:

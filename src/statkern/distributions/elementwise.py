@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from statkern._kernels.distributions import formulas
+from statkern.input import Floats
 from statkern.input.parameters import Values
 
 
@@ -33,6 +34,11 @@ def sqrt(x: Values) -> Values:
     return math.sqrt(x) if type(x) is not np.ndarray and x >= 0 else _quietly(np.sqrt, x)
 
 
+def sqrt_in_place(x: Values) -> Values:
+    """For a new array of variances. A second large array would cost more in page faults than the roots."""
+    return np.sqrt(x, out=x) if type(x) is np.ndarray else math.sqrt(x)
+
+
 def exp(x: Values) -> Values:
     return math.exp(x) if type(x) is not np.ndarray and x < 709 else _quietly(np.exp, x)
 
@@ -48,6 +54,12 @@ def log1p(x: Values) -> Values:
 def divide(x: Values, y: Values) -> Values:
     """x / y, which is infinite or NaN where y is 0."""
     return x / y if type(x) is float and type(y) is float and y else _quietly(np.divide, x, y)
+
+
+def row_sums(x: Floats) -> Floats:
+    """The sums along the last axis, which is kept. NumPy's own sum is slow along a short one."""
+    sums: Floats = np.add.reduce(x, -1) if x.shape[-1] > 32 else np.einsum("...i->...", x)
+    return sums[..., None]
 
 
 def any_true(condition: Values) -> bool:

@@ -123,20 +123,24 @@ class Gamma(Univariate, HasDensity):
         return self._each(self._scaled(self._a))
 
     def var(self) -> Values:
-        return self._each(self._scaled(self._scaled(self._a)))
+        return self._each(self._scaled(self._scaled(self._a), True))
 
     def std(self) -> Values:
-        return self._each(self._scaled(sqrt(self._a)))
+        return self._each(self._scaled(sqrt(self._a), True))
 
     def mode(self) -> Values:
         """The point of highest density: 0 if a <= 1."""
-        return self._each(self._scaled(clip(self._a - 1, 0.0, math.inf)))
+        excess = clip(self._a, 1.0, math.inf)
+        excess -= 1
+        return self._each(self._scaled(excess, True))
 
     def entropy(self) -> Values:
         """The differential entropy, in nats."""
         return self._each(unit_gamma_entropy(self._a) + log(self._scale))
 
-    def _scaled(self, x: Values) -> Values:
+    def _scaled(self, x: Values, is_new: bool = False) -> Values:
+        if is_new and shape_of(x) == self._shape != ():
+            return np.multiply(x, self._scale, x) if self._given == "scale" else np.divide(x, self._rate, x)
         return x * self._scale if self._given == "scale" else x / self._rate
 
     def _parameters(self) -> dict[str, Any]:

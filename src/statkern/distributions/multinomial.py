@@ -16,7 +16,7 @@ from statkern._kernels.distributions.likelihoods import share_variances, simplex
 from statkern.distributions.base import SHAPE, HasDensity, HasMass
 from statkern.distributions.by_name import matched
 from statkern.distributions.counting import whole
-from statkern.distributions.elementwise import plain
+from statkern.distributions.elementwise import plain, row_sums, sqrt_in_place
 from statkern.distributions.sufficient import LogMoments, dirichlet_estimate, estimate, moments_of
 from statkern.distributions.summary import counted
 from statkern.input import Array, Floats, as_array, as_floats, as_matrix, as_weights, column_names, view_of
@@ -58,11 +58,6 @@ def _variances(x: Floats, of_dirichlet: bool) -> Floats:
     found = np.empty(x.shape)
     share_variances(np.ascontiguousarray(x), of_dirichlet, found)
     return found
-
-
-def _totals(x: Floats) -> Floats:
-    # NumPy's sum is slow along a short axis.
-    return (x.sum(-1) if x.shape[-1] > 32 else np.einsum("...i->...", x))[..., None]  # type: ignore[no-any-return]
 
 
 def _sum_from(x: Floats) -> Floats:
@@ -136,8 +131,8 @@ class Multinomial(HasMass):
         array = as_matrix(array.reshape(1, -1) if array.ndim == 1 else array, "data")
         means = moments_of(array, weights, COUNT).mean()
         if n is None:
-            ones = np.ones(array.shape[1])
-            totals = np.concatenate([block @ ones for _, block in float_blocks(counted(array, weights, 0))])
+            blocks = float_blocks(counted(array, weights, 0))
+            totals = np.concatenate([row_sums(block)[:, 0] for _, block in blocks])
             seen = totals if weights is None else totals[_kept_rows(array, weights)]
             n = seen[0] if seen.min() == seen.max() else totals
         else:
@@ -162,7 +157,7 @@ class Multinomial(HasMass):
 
     def std(self) -> Floats:
         """The standard deviation of each category's count."""
-        return np.sqrt(self.var())
+        return sqrt_in_place(self.var())  # type: ignore[no-any-return]
 
     def cov(self) -> Floats:
         """The covariance matrix of the counts."""
@@ -248,10 +243,16 @@ class Dirichlet(HasDensity):
         """The log probability of one sequence of categories with these counts."""
         # Each category in turn against all later ones is a beta evidence.
         k = self._counts(counts)
-        trials, later = _sum_from(k)[..., :-1], _sum_from(self._alpha)[..., 1:]
-        return plain(
-            _totals(sequence_log_evidence(k[..., :-1], trials, self._alpha[..., :-1], later))[..., 0]
-        )
+        alpha, later = self._alpha, _sum_from(self._alpha)[..., 1:]
+        if k.size < 100 * k.shape[-1] or k.shape[-1] > 100:
+            terms = sequence_log_evidence(k[..., :-1], _sum_from(k)[..., :-1], alpha[..., :-1], later)
+            return plain(terms.sum(-1))
+        # NumPy is slow along a short axis.
+        trials, total = k[..., -1].copy(), 0.0
+        for i in reversed(range(k.shape[-1] - 1)):
+            trials += k[..., i]
+            total += sequence_log_evidence(k[..., i], trials, alpha[..., i], later[..., i])
+        return total
 
     def mean(self) -> Floats:
         """The expected probability of each category, which is also that of the next draw."""
@@ -279,7 +280,7 @@ class Dirichlet(HasDensity):
     def mode(self) -> Floats:
         """The point of highest density. NaN if every alpha is 1, or any is below 1."""
         excess = self._alpha - 1
-        total = _totals(excess)
+        total = row_sums(excess)
         if excess.min(initial=1.0) <= 0:
             total = np.where((excess >= 0).all(-1, keepdims=True) & (total > 0), total, math.nan)
         excess /= total
@@ -288,11 +289,11 @@ class Dirichlet(HasDensity):
     def entropy(self) -> Values:
         """The differential entropy, in nats."""
         total = self._total()[..., 0]
-        parts = _totals(unit_gamma_entropy(self._alpha))[..., 0] - unit_gamma_entropy(total)
+        parts = row_sums(unit_gamma_entropy(self._alpha))[..., 0] - unit_gamma_entropy(total)
         return plain(parts - (self.event_shape[0] - 1) * special.digamma(total))
 
     def _total(self) -> Floats:
-        return _totals(self._alpha)
+        return row_sums(self._alpha)
 
     def _observations(self, value: object, name: str) -> tuple[Array, Shape]:
         array, points = super()._observations(value, name)

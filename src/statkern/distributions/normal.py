@@ -21,6 +21,7 @@ from statkern.input.parameters import (
     as_values,
     check_aligned,
     common_shape,
+    read_only,
     shape_of,
 )
 
@@ -108,7 +109,12 @@ class Normal(Univariate, HasDensity):
         if not isinstance(other, Normal):
             raise TypeError(f"other must be a Normal, not {type(other).__name__}")
         common_shape(parameters=self._shape, other=other._shape)
-        return type(self)(self._mu + other._mu, formulas.root_sum_squares(self._sigma, other._sigma))
+        total, spread = object.__new__(type(self)), formulas.root_sum_squares(self._sigma, other._sigma)
+        # The sums are new, so they are checked and not copied.
+        sums = as_values(self._mu + other._mu, "mu", FINITE), as_values(spread, "sigma", POSITIVE)
+        total._mu, total._sigma = (x if type(x) is float else read_only(x) for x in sums)
+        total._shape = pair_shape("mu", total._mu, "sigma", total._sigma)
+        return total
 
     def mean(self) -> Values:
         return self._each(self._mu)
@@ -128,7 +134,9 @@ class Normal(Univariate, HasDensity):
 
     def entropy(self) -> Values:
         """The differential entropy, in nats."""
-        return self._each(log(self._sigma) + math.log(2 * math.pi * math.e) / 2)
+        found = log(self._sigma)
+        found += math.log(2 * math.pi * math.e) / 2
+        return self._each(found)
 
     def _parameters(self) -> dict[str, Any]:
         return {"mu": self._mu, "sigma": self._sigma}

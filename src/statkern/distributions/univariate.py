@@ -8,7 +8,7 @@ import numpy as np
 
 from statkern.distributions.base import Distribution
 from statkern.distributions.by_name import matched
-from statkern.distributions.elementwise import sqrt
+from statkern.distributions.elementwise import sqrt_in_place
 from statkern.input import as_array
 from statkern.input.parameters import PROBABILITY, Values, as_values, check_rule, common_shape, shape_of
 
@@ -47,7 +47,7 @@ class Univariate(Distribution):
 
     def std(self) -> Values:
         """The standard deviation."""
-        return sqrt(self.var())
+        return sqrt_in_place(self.var())
 
     def median(self) -> Values:
         """`ppf(0.5)`."""

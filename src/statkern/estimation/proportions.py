@@ -10,7 +10,17 @@ from statkern import special
 from statkern._kernels.distributions import formulas
 from statkern._kernels.distributions.densities import binomial_logpmf
 from statkern.distributions.binomial import BETA_TAILS, Binomial
-from statkern.distributions.elementwise import any_true, clip, divide, floor, log, plain, sqrt, where
+from statkern.distributions.elementwise import (
+    any_true,
+    clip,
+    divide,
+    floor,
+    log,
+    plain,
+    row_sums,
+    sqrt,
+    where,
+)
 from statkern.distributions.search import first_true
 from statkern.distributions.univariate import Interval
 from statkern.estimation.results import (
@@ -150,11 +160,10 @@ def proportions_test(
         return normal_test(
             plain(formulas.two_rates_z(k[..., 0], n[..., 0], k[..., 1], n[..., 1])), alternative
         )
-    ones = np.ones(k.shape[-1])
-    hits, total = k @ ones, n @ ones
+    hits, total = row_sums(k), row_sums(n)
     with np.errstate(divide="ignore", invalid="ignore"):
-        statistic = formulas.rate_misfit(k, n, hits[..., None], total[..., None]) @ ones
-        statistic /= hits / total * ((total - hits) / total)
+        variance = hits / total * ((total - hits) / total)
+        statistic = (row_sums(formulas.rate_misfit(k, n, hits, total)) / variance)[..., 0]
     df = k.shape[-1] - 1
     pvalue = special.gammaincc(df / 2, statistic / 2)
     return TestResult(
