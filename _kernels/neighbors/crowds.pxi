@@ -77,7 +77,8 @@ cdef void search_crowds(void* context, int64_t _, void* scratch) noexcept nogil:
     cdef double* spare = <double*>(<char*>scratch + padded)
     cdef int32_t* members = <int32_t*>(spare + DIRECT_VALUES + frame.columns)
     cdef double radius = 0
-    frame.centre, frame.single_centre = <double*>memset(scratch, 0, padded), NULL
+    frame.centre = <double*>memset(scratch, 0, padded)
+    frame.single_centre = NULL
     while first < tries and shard.pending_count - first >= SMALLEST_CROWD and not cancelled():
         size = gather_crowd(shard, first, frame.centre, &radius, spare)
         if size < SMALLEST_CROWD:
