@@ -15,7 +15,11 @@ cdef inline bint bytes_apply(const Index* index) noexcept nogil:
 cdef double scan_cost(const Index* index, Method method, double queries, int64_t k) noexcept nogil:
     """For each of so many queries, once the rows are coded."""
     cdef double rows = index.rows.rows, columns = index.space.columns, vectors = rows / LANES32
-    cdef double listing = 1500 + k * (100 + columns + 40 * log2(1 + rows / (k + 1)))
+    cdef double fetching = 100 + columns * (12 if index.rows.by_columns else 1)
+    cdef double listing = 1500 + k * (fetching + 40 * log2(1 + rows / (k + 1)))
+    if method == DIRECT and turning_pays(queries, index.space.columns):
+        return (400 + 27 * k + (80 + 25 * k) * log2(1 + rows / (k + 1))
+                + rows * ((15 + 2.4 * columns) / LANES + 2 * columns / queries))
     if method == DIRECT:
         return 300 + rows * (14 + 4 * columns / LANES) + (150 + 65 * k) * log2(1 + rows / (k + 1))
     if method == BYTE_FILTER:
@@ -87,11 +91,13 @@ cdef bint tree_may_pay(Index* index, Search* trial, double queries, int64_t k,
                        double scanning) except -1 nogil:
     cdef double rows = index.rows.rows, columns = index.space.columns, prunable
     cdef double building = TRIAL_CYCLES + rows * (20 + (columns + 2) * 5 / LANES * log2(2 + rows / 32))
-    # While one thread builds a small tree, the others wait. A large one waits for memory.
-    building *= min(thread_count(), 4) if rows <= SHARED_SPLIT else 1.4
+    # While one thread builds a small tree, the others wait.
+    building *= 1.4 * (min(thread_count(), 4) if rows <= SHARED_SPLIT else 1)
     # In many columns a tree lists as many rows as a scan, and so saves nothing of what grows with k.
-    best_scan(index, queries, k if columns < 8 else 1, True, &prunable)
-    cdef double stakes = queries * prunable / building
+    k = k if columns < 8 else 1
+    best_scan(index, queries, k, True, &prunable)
+    cdef double shortest_walk = 500 + 150 * k + 20 * k * columns
+    cdef double stakes = queries * (prunable - shortest_walk) / building
     if columns >= 7 and rows >= FEWEST_PILOTED and 1.2 < stakes < 25:
         return queries * (scanning - piloted_tree_cost(index, trial, scanning)) > building
     # The more columns, the likelier it is that the tree prunes little, and the less is staked on it.

@@ -4,6 +4,7 @@ cdef enum:
     FEWEST_FILTERED = 4   # queries that pay for coding the rows
     BLOCK_QUERIES = 240
     BLOCK_BYTES = 3 << 20
+    FEWEST_TURNED = 8     # queries that pay for laying the rows out by column
     DIRECT_VALUES = 2048
 
 cdef struct Scan:
@@ -44,6 +45,34 @@ cdef inline double offer_rows(Metric metric, const double* point, const double* 
     return all_sums
 
 
+cdef inline double offer_columns(Metric metric, const double* point, const double* values, int64_t first,
+                                 int64_t count, int64_t columns, Best* best) noexcept nogil:
+    """`offer_rows` for rows that `turn_rows` has laid out."""
+    cdef f64v sums, all_sums = splat(0)
+    cdef int64_t i = 0
+    while i < count and reserve(best, LANES):
+        sums = run_sums(metric, point, values + i * columns, LANES, columns)
+        all_sums += sums
+        best.count = keep_lanes(best, best.count, sums, lane_numbers() + <double>(first + i),
+                                bits(less_equal(sums, splat(best.limit)) & first_lanes(count - i)))
+        if best.count - MOST_RANKED >= best.cut_at:
+            cut(best)
+        i += LANES
+    return sum_lanes(all_sums)
+
+
+cdef void turn_rows(const double* points, int64_t count, int64_t columns, double* values) noexcept nogil:
+    """Lays each LANES rows out by column. The last row fills what is left."""
+    cdef int64_t i, j
+    for i in range(round_up(count, LANES)):
+        for j in range(columns):
+            values[(i // LANES * columns + j) * LANES + i % LANES] = points[min(i, count - 1) * columns + j]
+
+
+cdef inline bint turning_pays(double queries, int64_t columns) noexcept nogil:
+    return queries >= FEWEST_TURNED and columns <= LONGEST_RUN
+
+
 cdef void scan_directly(void* context, int64_t _, void* scratch) noexcept nogil:
     cdef Shard* shard = <Shard*>context
     cdef Search* search = shard.search
@@ -54,14 +83,22 @@ cdef void scan_directly(void* context, int64_t _, void* scratch) noexcept nogil:
     cdef const double* point
     cdef Best* best
     cdef double all_sums = 0
+    cdef bint turned = turning_pays(shard.pending_count, columns) and not shard.members
+    cdef double* values = <double*>scratch + round_up(DIRECT_VALUES + 2 * columns, LANES)
     while place < shard.rows:
         row, count = row_of(shard, place), 1 if shard.members else min(height, shard.rows - place)
         points = load_points(space, search.index.rows, row, count, <double*>scratch + columns)
+        if turned:
+            turn_rows(points, count, columns, values)
         for q in range(shard.pending_count):
             point = load_points(space, search.queries, shard.first_query + shard.pending[q], 1,
                                 <double*>scratch)
             best = shard.bests + shard.pending[q]
-            if space.metric == MANHATTAN:
+            if turned:
+                all_sums += (offer_columns(MANHATTAN, point, values, row, count, columns, best)
+                             if space.metric == MANHATTAN
+                             else offer_columns(EUCLIDEAN, point, values, row, count, columns, best))
+            elif space.metric == MANHATTAN:
                 all_sums += offer_rows(MANHATTAN, point, points, row, count, columns, best)
             else:
                 all_sums += offer_rows(EUCLIDEAN, point, points, row, count, columns, best)
@@ -87,7 +124,8 @@ cdef void scan_shard(void* context, int64_t number, void* _) noexcept nogil:
             nested_for(search_crowds, shard, 1, crowd_bytes(shard))
         shard.precision, is_first = <Precision>(<int>shard.precision + 1), False
     if shard.pending_count:
-        nested_for(scan_directly, shard, 1, (DIRECT_VALUES + 2 * columns) * 8)
+        nested_for(scan_directly, shard, 1,
+                   (2 * (DIRECT_VALUES + columns) + (LANES + 1) * (LONGEST_RUN + 1)) * 8)
 
 
 cdef void scan_block(void* context, int64_t number, void* _) noexcept nogil:

@@ -77,6 +77,7 @@ def test_sizes_around_vectors_panels_and_chunks(columns):
         (65, 7, 33),
         (513, 13, 1),
         (1100, 8, 9),
+        (23, 9, 23),
     ]:
         data, queries = rng.standard_normal((rows, columns)), rng.standard_normal((count, columns))
         for metric in ("euclidean", "manhattan"):
