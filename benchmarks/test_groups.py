@@ -8,6 +8,7 @@ import pytest
 import statkern as stk
 from benchmarks.datasets import blobs
 from examples.flights import flights
+from statkern import reference
 
 
 def random_keys(rows, levels):
@@ -41,6 +42,8 @@ def test_grouped_variance(race, name):
     database.from_arrow(table).create("rows")
     variance = [("value", "variance", pc.VarianceOptions(ddof=0))]
 
+    head = table.drop_null()[:500].to_pydict()
+
     def agree(ours, theirs):
         np.testing.assert_allclose(np.sort(ours), np.sort(np.asarray(theirs, float)), atol=1e-12)
 
@@ -59,6 +62,7 @@ def test_grouped_variance(race, name):
         agree,
         target=target,
         cost=("bytes", table.nbytes),
+        reference=(lambda: reference.groups.grouped_moments(*head.values()), len(table) / 500),
     )
 
 
@@ -73,4 +77,9 @@ def test_grouped_columns(race):
             "polars": lambda: frame.group_by("key").agg(pl.all().var(0)).sort("key").drop("key").to_numpy(),
         },
         np.testing.assert_allclose,
+        cost=("bytes", x.nbytes + keys.nbytes),
+        reference=(
+            lambda: reference.groups.grouped_moments(keys[:500].tolist(), x[:500, 0].tolist()),
+            x.size / 500,
+        ),
     )

@@ -50,6 +50,7 @@ COLUMNS = {
 def test_counts(race, name):
     column = pa.table({"labels": COLUMNS[name](np.random.default_rng(0))})["labels"]
     series, indexed = pl.Series(column).rechunk(), pd.Series(column.to_pandas())
+    head = column[:5000].to_pylist()
     race(
         f"counts, {name}",
         lambda: stk.Counts().update(column).counts,
@@ -59,4 +60,6 @@ def test_counts(race, name):
             "pandas": lambda: indexed.value_counts(sort=False),
         },
         lambda ours, theirs: np.testing.assert_array_equal(np.sort(ours), np.sort(theirs)),
+        cost=("bytes", column.nbytes),
+        reference=(lambda: reference.labels.counts(head), len(column) / len(head)),
     )

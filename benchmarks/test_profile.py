@@ -123,4 +123,5 @@ def test_profile(race, name, is_full):
         agree,
         target=2,
         rounds=3,
+        cost=("bytes", table.nbytes),
     )

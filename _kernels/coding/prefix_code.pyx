@@ -75,7 +75,7 @@ def canonical_tables(lengths):
         for i in range(ends[level - 1], ends[level]):
             code_of[ordered[i]] = code
             code += 1
-            for k in range(1 << (bits - level) if level <= bits else 0):
+            for _ in range(1 << (bits - level) if level <= bits else 0):
                 entries[filled] = ordered[i] << 8 | level
                 filled += 1
         code *= 2

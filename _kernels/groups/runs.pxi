@@ -21,6 +21,12 @@ cdef void add_slowly(const Job* job, const Run* run, int64_t row, int64_t first,
                 run.totals + code * job.values.columns + j, x, remainder, w)
 
 
+cdef inline void prefetch_cell(const double* cell, Form form) noexcept nogil:
+    prefetch(cell)
+    if form != SECOND:
+        prefetch(cell + field_count(form) - 1)
+
+
 cdef inline void add_series(const Job* job, const Run* run, Form form) noexcept nogil:
     cdef int64_t group_step = job.group_step, count = run.count, i, j
     cdef double* places[BLOCK_ROWS + AHEAD]
@@ -43,9 +49,9 @@ cdef inline void add_series(const Job* job, const Run* run, Form form) noexcept 
                 picked[i] = run.x[run.picked[i] * run.step + j]
         for i in range(AHEAD):
             places[count + i] = cells
-            prefetch(places[i])
+            prefetch_cell(places[i], form)
         for i in range(count):
-            prefetch(places[i + AHEAD])
+            prefetch_cell(places[i + AHEAD], form)
             prefetch(x + i + BLOCK_ROWS)
             prefetch(run.codes + i + BLOCK_ROWS)
             cell, w = places[i], run.weights[run.picked[i]] if form == WEIGHTED else 1

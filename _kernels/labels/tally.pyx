@@ -95,7 +95,8 @@ cdef void weigh_rows(const Job* job, Weighted* table, const int32_t* codes, int6
         for k in range(AT_ONCE):
             places[k] = table + codes[i + k]
         for k in range(AT_ONCE if is_large and i + 4 * AT_ONCE <= count else 0):
-            prefetch(&table[codes[i + 3 * AT_ONCE + k]].weight)
+            prefetch(&table[codes[i + 3 * AT_ONCE + k]].rows)
+            prefetch(&table[codes[i + 3 * AT_ONCE + k]].error)
         for k in range(AT_ONCE):
             weigh(places[k], weights[i + k])
         i += AT_ONCE

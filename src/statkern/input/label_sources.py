@@ -101,8 +101,9 @@ def _texts_of(encoder: Encoder, family: str, name: str) -> Texts:
 
 
 def _texts_source(texts: Texts, name: str) -> Source:
-    pieces = array_pieces(texts.offsets[:-1], (address_of(texts.characters), len(texts.characters)))
-    encoder = Encoder.of_column(pieces, texts, "offset text", 8, 8)
+    offsets, characters = buffers = texts.buffers()
+    pieces = array_pieces(offsets[:-1], (address_of(characters), len(characters)))
+    encoder = Encoder.of_column(pieces, buffers, "offset text", 8, 8)
     return Source(encoder, partial(_texts_of, encoder, texts.family, name), True)
 
 

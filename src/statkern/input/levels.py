@@ -183,7 +183,7 @@ def sort_levels(values: Levels) -> tuple[Levels, Positions]:
             Texts.of_strings(values.tolist()) if kind == "O" else Texts.of_cells(values.astype(big_endian))
         )
     if texts:
-        order = sort_texts(texts.offsets, texts.characters, None)[0]
+        order = sort_texts(*texts.buffers(), None)[0]
     elif kind == "O":
         cells = values.tolist()
         order = np.array(sorted(range(len(cells)), key=cells.__getitem__), np.int64)
