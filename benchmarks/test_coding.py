@@ -4,6 +4,9 @@ import numpy as np
 import pytest
 
 import statkern as stk
+from statkern import reference
+
+HEAD = 10_000
 
 
 @pytest.fixture(scope="module")
@@ -17,7 +20,15 @@ def deflate(message):
     return coder.compress(message) + coder.flush()
 
 
+def oracle_codes(message):
+    return reference.coding.canonical_codes(
+        reference.coding.code_lengths([1 + message[:HEAD].count(byte) for byte in range(256)])
+    )
+
+
 def test_encode(race, message):
+    codes = oracle_codes(message)
+
     def agree(ours, theirs):
         assert len(ours) == pytest.approx(len(theirs), rel=0.01)
 
@@ -26,6 +37,8 @@ def test_encode(race, message):
         lambda: stk.HuffmanCode.fit(message).encode(message),
         {"zlib": lambda: deflate(message)},
         agree,
+        cost=("bytes", len(message)),
+        reference=(lambda: reference.coding.encode(codes, message[:HEAD]), len(message) / HEAD),
     )
 
 
@@ -36,5 +49,14 @@ def test_decode(race, message):
     def agree(ours, theirs):
         assert ours.tobytes() == theirs == message
 
+    codes = oracle_codes(message)
+    head = reference.coding.encode(codes, message[:HEAD])
     peers = {"zlib": lambda: zlib.decompress(deflated, bufsize=len(message))}
-    race("Huffman decode, 1e7 bytes", lambda: code.decode(coded), peers, agree)
+    race(
+        "Huffman decode, 1e7 bytes",
+        lambda: code.decode(coded),
+        peers,
+        agree,
+        cost=("bytes", len(message)),
+        reference=(lambda: reference.coding.decode(codes, head, HEAD), len(message) / HEAD),
+    )

@@ -17,10 +17,10 @@ from statkern.input import (
     column_names,
     view_of,
 )
+from statkern.input.checks import weights_view
 from statkern.input.parameters import Values
 from statkern.input.tables import column_order
 from statkern.moments import Moments
-from statkern.moments.pairs import weights_view
 from statkern.moments.reads import DEVIATION, FIELDS, HIGHEST, LOWEST, MEAN, VARIANCE, weight_sums_of
 from statkern.parts.dispatch import comes_in_parts
 

@@ -14,12 +14,12 @@ from statkern.input import (
     Floats,
     NanPolicy,
     as_array,
-    as_weights,
     check_integer,
     check_not_missing,
     column_names,
     view_of,
 )
+from statkern.input.checks import weights_view
 from statkern.input.label_columns import as_labels, both_sides
 from statkern.input.labels import StoredKeys, labels_of
 from statkern.input.levels import Positions, as_levels, family_of, family_of_type, numpy_time, plain_label
@@ -27,6 +27,7 @@ from statkern.input.tables import column_order
 from statkern.labels.keyed import Keyed, Summary
 from statkern.labels.tally import check_same_rows, counting_encoding, refuse_missing
 from statkern.moments import Moments
+from statkern.moments.columnwise import check_same_columns
 from statkern.moments.reads import (
     FIELDS,
     MomentReads,
@@ -113,7 +114,7 @@ class GroupedMoments(Keyed, MomentReads, Printable):
             )
         check_same_rows("values", len(values), "keys", table.rows)
         view = view_of(values)
-        row_weights = None if weights is None else view_of(as_weights(weights, "weights", table.rows))
+        row_weights = weights_view(weights, table.rows)
         encoding = counting_encoding([table], ["keys"], _MOST_RESERVED_SUMMARIES // view.columns)
         sums = Gathered(encoding, view, row_weights, self.nan_policy == "omit", self.order == 4)
         keys, positions = encoding.ordered(sums.rows)
@@ -144,10 +145,8 @@ class GroupedMoments(Keyed, MomentReads, Printable):
         if self.names and other.names and self.names != other.names:
             order = column_order(other.names, self.names, name or "values")
             states = states[:, order + [len(order)] * (self.nan_policy == "omit")]
-        if self._sides and self._row_shape != other._row_shape:
-            shapes = other._row_shape, self._row_shape
-            now, before = (f"{shape[0]} columns" if shape else "single values" for shape in shapes)
-            raise ValueError(f"{name or 'values'} has {now}, but the earlier data had {before}")
+        if self._sides:
+            check_same_columns(self._row_shape, other._row_shape, name or "values")
         self.names, self._row_shape = self.names or other.names, other._row_shape
         return states
 

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, NoReturn, TypeAlias, TypeVar
 import numpy as np
 
 from statkern._kernels.input.scan import first_outside
-from statkern.input.arrays import Array, as_array, as_floats, view_of
+from statkern.input.arrays import Array, View, as_array, as_floats, view_of
 from statkern.input.tables import column_names
 
 NanPolicy: TypeAlias = Literal["propagate", "omit", "raise"]
@@ -150,6 +150,10 @@ def as_weights(value: object, name: str, rows: int) -> Array:
         raise ValueError(f"{name} must have one value for each of {rows} rows, but has shape {weights.shape}")
     check_non_negative(weights, name)
     return weights
+
+
+def weights_view(weights: object, rows: int) -> View | None:
+    return None if weights is None else view_of(as_weights(weights, "weights", rows))
 
 
 def as_rng(value: object, name: str) -> "np.random.Generator":

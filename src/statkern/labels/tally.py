@@ -8,7 +8,8 @@ import numpy as np
 
 from statkern._kernels.labels.numbering import Encoder
 from statkern._kernels.labels.tally import add_counts, add_known, count_few, fold, has_finite_sum
-from statkern.input import Array, Floats, View, as_weights, view_of
+from statkern.input import Array, Floats, View
+from statkern.input.checks import weights_view
 from statkern.input.families import holds_integers
 from statkern.input.label_columns import SLICED_ROWS
 from statkern.input.labels import Codes, Encoding, Runs, encoding_of, joint_encoding, take_in_parts
@@ -129,7 +130,7 @@ class Tally:
 def tally(encoding: Encoding, weights: object = None) -> tuple[Floats, Floats]:
     """The rows and the weight of each raw code."""
     encoder = encoding.encoder
-    view = None if weights is None else view_of(as_weights(weights, "weights", encoder.rows))
+    view = weights_view(weights, encoder.rows)
     if encoder.rows > _SHORTEST_PART:
         counter = Tally(encoder.rows, view)
         for first, codes in encoding.slabs(take_known=partial(counter.add_known, encoder)):

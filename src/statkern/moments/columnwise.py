@@ -17,8 +17,8 @@ from statkern.input import (
     check_not_missing,
     column_names,
 )
+from statkern.input.checks import weights_view
 from statkern.input.tables import column_order
-from statkern.moments.pairs import weights_view
 from statkern.moments.reads import (
     counts_of,
     field,

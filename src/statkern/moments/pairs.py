@@ -20,6 +20,7 @@ from statkern.input import (
     check_not_missing,
     view_of,
 )
+from statkern.input.checks import weights_view
 from statkern.moments.reads import (
     COVARIANCE,
     PEARSON,
@@ -45,10 +46,6 @@ def as_two_series(x: object, y: object) -> tuple[Array, Array]:
             f"x and y must be 1-D and of one length, but have shapes {first.shape} and {second.shape}"
         )
     return first, second
-
-
-def weights_view(weights: object, rows: int) -> View | None:
-    return None if weights is None else view_of(as_weights(weights, "weights", rows))
 
 
 def read_columns(
