@@ -268,3 +268,9 @@ def test_weights_need_a_finite_sum():
         with pytest.raises(ValueError, match="weights must have a finite sum"):
             profile.update({"x": [1.0, 2.0]}, weights)
     assert profile.count == 1
+
+
+def test_nested_rows_of_weight_zero_are_removed():
+    frame = pl.DataFrame({"tags": [["a"], None, None, ["b", "c"]]})
+    found = stk.Profile().update(frame, [0, 0, 2, 1]).summary().row("tags")
+    assert (found["kind"], found["count"], found["missing"]) == ("other", 1, 1)

@@ -11,9 +11,9 @@ from statkern.input.arrays import as_numbers
 from statkern.input.columns import Columns
 from statkern.input.families import count_missing, family_of_column, span_of_times
 from statkern.input.label_sources import take_rows
-from statkern.input.levels import Levels
+from statkern.input.levels import Levels, Positions
 from statkern.input.numeric import Numbers
-from statkern.input.tables import Column, Table, is_arrow
+from statkern.input.tables import Column, Table, import_pyarrow, is_arrow
 from statkern.labels import Counts
 from statkern.moments.reads import counts_of
 from statkern.profile.levels import (
@@ -45,7 +45,7 @@ def summarise(table: Table, weights: Floats | None, options: Options, earlier: S
     """Work on labels that were already too many in the `earlier` state is skipped, so merge into that."""
     if weights is not None and not weights.all():
         kept = weights.nonzero()[0]
-        table = Table(table.names, [take_rows(column, kept) for column in table.columns], len(kept))
+        table = Table(table.names, [_kept_rows(column, kept) for column in table.columns], len(kept))
         weights = weights[kept]
     with np.errstate(over="ignore"):
         weight = None if weights is None else check_weight_sum(float(weights.sum()))
@@ -94,6 +94,16 @@ def summarise(table: Table, weights: Floats | None, options: Options, earlier: S
             options,
         )
     return State(table.rows, {name: described[name] for name in columns}, numeric, groups, weight)
+
+
+def _kept_rows(column: Column, rows: Positions) -> Column:
+    if is_arrow(column) and family_of_column(column) == "other":
+        # pyarrow cannot take rows from every nested type, and only their nulls are counted.
+        pyarrow, nulls = import_pyarrow(), column.is_null().to_numpy()[rows]
+        return pyarrow.chunked_array(
+            [pyarrow.StructArray.from_arrays([nulls], [""], mask=pyarrow.array(nulls))]
+        )
+    return take_rows(column, rows)
 
 
 def _side_by_side(parts: list[Numbers]) -> Array:
