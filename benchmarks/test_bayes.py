@@ -68,6 +68,10 @@ def test_pairs(race, pairs):
         lambda: stk.prob_greater(x, y),
         {"SciPy by hand": finite_sum},
         agree,
+        reference=(
+            lambda: reference.bayes.prob_greater((float(a[0]), float(b[0])), (float(c[0]), float(d[0]))),
+            pairs,
+        ),
     )
 
 

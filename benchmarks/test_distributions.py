@@ -66,8 +66,11 @@ def test_many_points(race, name, method, size, target):
     ours, theirs = (getattr(make(), method) for make in FAMILIES[name])
     x = FAMILIES[name][0]().sample(int(float(size)), rng=0)
     work, peers = f"{name} {method}, {size} points", {"SciPy": lambda: theirs(x)}
-    oracle = target and getattr(reference.distributions, f"{name.lower()}_{method}")
-    slow = target and (lambda: oracle(float(x[0]), *FAMILIES[name][0]().__getstate__().values()), len(x))
+    oracle = getattr(reference.distributions, f"{name.lower().replace('abin', 'a_bin')}_{method}", None)
+    parameters = [*FAMILIES[name][0]().__getstate__().values()]
+    # The multinomial's oracle takes the trials from its point.
+    parameters = {"Multinomial": parameters[1:]}.get(name, parameters)
+    slow = oracle and (lambda: oracle(x[0].tolist(), *parameters), len(x))
     race(
         work,
         lambda: ours(x),
@@ -92,14 +95,19 @@ def test_multivariate_normal(race, rows, columns):
     ours, theirs = stk.MultivariateNormal(*parameters), stats.multivariate_normal(*parameters)
     x = ours.sample(rows, rng=0)
     work = f"MultivariateNormal logpdf, {rows:,} x {columns}"
-    race(work, lambda: ours.logpdf(x), {"SciPy": lambda: theirs.logpdf(x)}, agree)
+    peers, cost = {"SciPy": lambda: theirs.logpdf(x)}, ("float64", rows * columns * (columns + 3))
+    oracle = reference.distributions.multivariate_normal_logpdf
+    slow = (lambda: oracle(x[0], *parameters), rows) if columns <= 16 else None
+    race(work, lambda: ours.logpdf(x), peers, agree, cost=cost, reference=slow)
 
 
 def test_dirichlet(race):
     alpha = np.linspace(0.5, 20, 100)
     x = stk.Dirichlet(alpha).sample(40_000, rng=0)
     peers = {"SciPy": lambda: stats.dirichlet.logpdf(x.T, alpha)}
-    race("Dirichlet logpdf, 40,000 x 100", lambda: stk.Dirichlet(alpha).logpdf(x), peers, agree)
+    slow = (lambda: reference.distributions.dirichlet_logpdf(x[0], alpha), len(x))
+    ours, cost = lambda: stk.Dirichlet(alpha).logpdf(x), ("bytes", x.nbytes)
+    race("Dirichlet logpdf, 40,000 x 100", ours, peers, agree, cost=cost, reference=slow)
 
 
 @pytest.mark.parametrize("name", ["Normal", "Beta", "Gamma"])
@@ -111,7 +119,13 @@ def test_fit(race, name):
         "Gamma": lambda: stats.gamma.fit(x, floc=0)[::2],
     }[name]
     family = getattr(stk, name)
-    race(f"{name}.fit, 5e6 values", lambda: [*family.fit(x).__getstate__().values()], {"SciPy": peer}, agree)
+    race(
+        f"{name}.fit, 5e6 values",
+        lambda: [*family.fit(x).__getstate__().values()],
+        {"SciPy": peer},
+        agree,
+        cost=("bytes", x.nbytes),
+    )
 
 
 @pytest.mark.parametrize("most", [1000, 1_000_000])

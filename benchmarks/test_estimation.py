@@ -4,6 +4,7 @@ from scipy import stats
 from statsmodels.stats.proportion import proportion_confint, proportions_ztest
 
 import statkern as stk
+from statkern import reference
 
 
 def agree(ours, theirs):
@@ -18,11 +19,13 @@ def test_proportion_intervals(race, method, theirs, size):
     n = rng.integers(1, 10_000, int(float(size)))
     k = rng.binomial(n, 0.05)
     peers = {"statsmodels": lambda: proportion_confint(k, n, method=theirs)}
+    slow = (lambda: reference.estimation.wilson_end(int(k[0]), int(n[0]), 1.96), 2 * len(n))
     race(
         f"{method} intervals, {size} rates",
         lambda: stk.proportion_interval(k, n, method=method),
         peers,
         agree,
+        **({"reference": slow, "cost": ("bytes", 4 * n.nbytes)} if method == "wilson" else {}),
     )
 
 
@@ -30,7 +33,13 @@ def test_proportion_intervals(race, method, theirs, size):
 def test_t_test(race, size):
     x, y = np.random.default_rng(0).standard_normal((2, int(float(size))))
     peers = {"SciPy": lambda: stats.ttest_ind(x, y, equal_var=False)}
-    race(f"Welch's t test, 2 x {size} values", lambda: stk.t_test(x, y), peers, agree)
+    race(
+        f"Welch's t test, 2 x {size} values",
+        lambda: stk.t_test(x, y),
+        peers,
+        agree,
+        cost=("bytes", 2 * x.nbytes) if len(x) > 100 else None,
+    )
 
 
 def test_binomial_test(race):

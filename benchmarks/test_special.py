@@ -30,7 +30,7 @@ def race_scipy(race, name, work, values, target=None):
     peers = {"SciPy": lambda: theirs(*values)}
     size = np.broadcast(*values).size
     few = [np.broadcast_to(value, size)[:4].tolist() for value in values]
-    slow = target and (lambda: list(map(getattr(reference.special, name), *few)), size / 4)
+    slow = (lambda: list(map(getattr(reference.special, name), *few)), size / len(few[0]))
     moved = size > 1e5 and ("bytes", sum(np.asarray(value).nbytes for value in [*values, ours(*values)]))
     work = f"`{name}`, {work}"
     race(work, lambda: ours(*values), peers, agree, target=target, rounds=3, cost=moved, reference=slow)

@@ -49,6 +49,8 @@ cdef double lowest_point(Search* search, double* grid, int64_t size, double reso
     qsort(grid, size, sizeof(double), in_order)
     for i in range(size):
         if i % LANES == 0:
+            if cancelled():
+                break
             search.evaluate(search, padded(grid + i, size - i), &slopes)
         slope, point = lane(slopes, i % LANES), NAN
         if (i == 0 and not slope < 0) or (i == size - 1 and slope < 0):
@@ -135,6 +137,8 @@ cdef void interval_task(void* context, int64_t row, void* scratch) noexcept nogi
     # The splits at which either end passes a landmark of a component.
     for j in range(2 * job.count):
         part = part_of(&search.mixture, j // 2, first_lanes(LANES * (j % 2)))
+        if cancelled():
+            return
         is_flat = is_flat and lane(part.a, 0) == 1
         for i in range(ceil_div(6, LANES)):
             chance = vector_ndtr(padded(MARK_SCORES + i * LANES, 6 - i * LANES))
@@ -163,6 +167,8 @@ cdef void doubt_task(void* context, int64_t row, void* scratch) noexcept nogil:
     cdef Part part
     qsort(cuts, size, sizeof(double), in_order)
     for i in range(ceil_div(size - 1, LANES)):
+        if cancelled():
+            break
         spans = size - 1 - i * LANES
         left = padded(cuts + i * LANES, spans)
         half = select(first_lanes(spans), padded(cuts + i * LANES + 1, spans) - left, splat(0.0)) * 0.5

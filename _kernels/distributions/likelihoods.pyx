@@ -1,4 +1,4 @@
-"""Passes over data: the sums that fits need, log densities of vectors, and step functions."""
+"""The distributions' passes over arrays that no ufunc can make. Each included file holds one."""
 
 from libc.math cimport INFINITY, NAN, copysign, exp, fabs, isnan, log
 from libc.stdint cimport int64_t

@@ -3,6 +3,8 @@ import pytest
 from scipy import optimize, special, stats
 
 from statkern import Beta, BetaMixture
+from statkern._kernels.bayes.beta_mixtures import height_at
+from statkern.reference import distributions as oracle
 from tests.support import assert_same_bits_on_any_thread_count
 
 PRIORS = [
@@ -116,3 +118,38 @@ def test_no_component_collapses_onto_a_repeated_rate():
 def test_bad_data_is_named(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("size", [1, 7, 8, 9, 513])
+@pytest.mark.parametrize("scale", [0.01, 30, 1e9])
+@pytest.mark.parametrize("of_rates", [False, True])
+def test_the_kernel_gives_the_heights_and_slopes_of_the_oracle(size, scale, of_rates):
+    rng = np.random.default_rng(size)
+    x = Beta(scale + 1, 3 * scale + 1).sample(size, rng)
+    k, n = rng.binomial(n := rng.integers(1, 10**6, size), x), n
+    columns = np.array([x, np.log(x), np.log1p(-x)] if of_rates else [k, n], float)
+    weights = np.zeros(size)
+    weights[[0, -1]] = 1
+
+    def exact(point):
+        shares, sizes = special.softmax(point[0]), np.exp(point[1])
+        shapes = np.c_[sizes * special.expit(point[2]), sizes * special.expit(-point[2])]
+        logs = [
+            [
+                oracle.beta_logpdf(x[i], *s) if of_rates else oracle.beta_binomial_logpmf(k[i], n[i], *s)
+                for s in shapes
+            ]
+            for i in {0, size - 1}
+        ]
+        return special.logsumexp(logs, 1, shares).sum()
+
+    point = np.log([[0.3, 0.7], [4 * scale, 9 * scale], [1 / 3, 1 / 3]])
+    scores = np.empty((6, size))
+    height = height_at(columns, weights, point, scores)
+    for place, nudge in enumerate(np.eye(6).reshape(6, 3, 2) * 1e-4):
+        nudge[2] /= np.sqrt(scale + 1)
+        rise = exact(point + nudge) - exact(point - nudge)
+        assert 2 * nudge.sum() * (scores[place] @ weights) == pytest.approx(rise, rel=1e-4, abs=1e-10)
+    assert height_at(columns, weights, point * [[1], [1.1], [1]]) - height == pytest.approx(
+        exact(point * [[1], [1.1], [1]]) - exact(point), abs=1e-9
+    )

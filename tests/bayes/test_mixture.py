@@ -10,6 +10,7 @@ from scipy import integrate, stats
 
 from statkern import Beta, BetaBinomialMixture, BetaMixture
 from statkern.reference import bayes as reference
+from tests.support import assert_same_bits_on_any_thread_count
 
 MIXTURES = [
     BetaMixture([0.3, 0.7], [2, 30], [8, 10]),
@@ -177,3 +178,16 @@ def test_the_predictive_distribution_is_its_table(mixture):
 def test_bad_input_is_named(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_landmarks_depend_on_neither_their_neighbours_nor_the_threads():
+    rng = np.random.default_rng(0)
+    many, q = BetaMixture(rng.dirichlet([1] * 3, 19), *10 ** rng.uniform(0, 3, (2, 19, 3))), rng.random(19)
+
+    def landmarks(mixtures, q):
+        return np.array([mixtures.ppf(q), mixtures.isf(q), mixtures.mode(), *mixtures.hdi(q)])
+
+    assert_same_bits_on_any_thread_count(lambda: landmarks(many, q))
+    apart = np.transpose([landmarks(many[i], q[i]) for i in range(19)])
+    np.testing.assert_array_equal(landmarks(many, q), apart)
+    assert many[:0].hdi().low.shape == many[:0].ppf(0.5).shape == many[:0].entropy().shape == (0,)

@@ -90,9 +90,10 @@ class Discrete(Univariate, HasMass):
         tally = data.copy() if isinstance(data, Counts) else Counts().update(data, weights)
         if tally.missing and tally.nan_policy != "omit":
             raise ValueError(f"data must be complete, but has {tally.missing} missing")
-        if not tally.counts.any():
+        counts = tally.counts
+        if not (total := np.add.reduce(counts)):
             raise ValueError("data must have at least one observation of positive weight")
-        shares = tally.counts / tally.counts.sum()
+        shares = counts / total
         if values is None:
             return cls(tally.labels, shares)
         outcomes = as_outcomes(values, "values")

@@ -16,7 +16,7 @@ from statkern._kernels.distributions.likelihoods import count_slopes, profile_sl
 from statkern.distributions.base import SHAPE
 from statkern.distributions.search import positive_root
 from statkern.distributions.summary import counted
-from statkern.input import Floats, as_floats, as_weights, check_real, view_of
+from statkern.input import Array, Floats, as_floats, as_weights, check_real, view_of
 from statkern.input.parameters import as_counts, check_aligned
 from statkern.labels import Counts
 
@@ -171,15 +171,18 @@ def _merge_equal(k: Floats, n: Floats, weights: Floats | None) -> tuple[Floats, 
     """Items with the same counts as one item of their total weight. Most counts of clicks repeat."""
     if len(k) < _WORTH_MERGING or (base := float(k.max()) + 1) * (float(n.max()) + 1) > 2.0**62:
         return k, n, weights
-    keys = n.astype(np.int64) * int(base) + k.astype(np.int64)
-    few = np.sort(keys[:: max(len(k) // _SCOUTS, 1)])
+
+    def keys_of(step: int) -> Array:
+        return n[::step].astype(np.int64) * int(base) + k[::step].astype(np.int64)
+
+    few = np.sort(keys_of(max(len(k) // _SCOUTS, 1)))
     # Two of a few are equal about as often as any two. If an item has under one twin, sorting would not pay.
     if 2 * np.count_nonzero(few[1:] == few[:-1]) * len(k) < len(few) ** 2 and len(few) < len(k) // 8:
         return k, n, weights
     if weights is None:
-        keys, counts = np.unique(keys, return_counts=True)
+        keys, counts = np.unique(keys_of(1), return_counts=True)
     else:
-        tally = Counts().update(keys, weights / weights.max())
+        tally = Counts().update(keys_of(1), weights / weights.max())
         keys, counts = tally.labels, tally.counts
     trials, successes = np.divmod(keys, int(base))
     return successes.astype(np.float64), trials.astype(np.float64), counts.astype(np.float64)
