@@ -55,7 +55,14 @@ def test_histogram(race, dtype, weighted):
 def test_other_histograms(race, work, make, bins):
     x = make()
     peers = {"NumPy": lambda: np.histogram(x, bins)[0]}
-    race(f"histogram, {work}", lambda: stk.histogram(x, bins)[0], peers, same_counts)
+    few, edges = x[:100].tolist(), np.histogram_bin_edges(x, bins).tolist()
+    race(
+        f"histogram, {work}",
+        lambda: stk.histogram(x, bins)[0],
+        peers,
+        same_counts,
+        reference=(lambda: reference.density.histogram(few, edges), len(x) / 100),
+    )
 
 
 def test_kde_grid(race):

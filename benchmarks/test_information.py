@@ -29,7 +29,7 @@ def test_entropy(race, size, dtype, target):
         peers,
         agree,
         target=target,
-        cost=target and ("bytes", p.nbytes),
+        cost=("bytes", p.nbytes) if size == "1e7" else None,
         reference=(lambda: reference.information.entropy(p[:100].tolist()), len(p) / 100),
     )
 
@@ -42,8 +42,14 @@ def test_many_entropies(race, shape, axis):
         "NumPy": lambda: -np.einsum(subscripts, p, np.log(p)),
         "SciPy": lambda: scipy.stats.entropy(p, axis=axis),
     }
+    few = np.moveaxis(p, axis, -1)[0].tolist()
     race(
-        f"entropy, {shape[0]:,} x {shape[1]:,}, axis {axis}", lambda: stk.entropy(p, axis=axis), peers, agree
+        f"entropy, {shape[0]:,} x {shape[1]:,}, axis {axis}",
+        lambda: stk.entropy(p, axis=axis),
+        peers,
+        agree,
+        cost=("bytes", p.nbytes),
+        reference=(lambda: reference.information.entropy(few), p.size / len(few)),
     )
 
 
@@ -55,4 +61,12 @@ def test_two_distributions(race, name):
         "kl_divergence": {"NumPy": lambda: p @ np.log(p / q), "SciPy": lambda: scipy.stats.entropy(p, q)},
         "js_divergence": {"SciPy": lambda: scipy.spatial.distance.jensenshannon(p, q) ** 2},
     }
-    race(f"{name}, 5e6 probabilities", lambda: getattr(stk, name)(p, q), peers[name], agree)
+    oracle = getattr(reference.information, name)
+    race(
+        f"{name}, 5e6 probabilities",
+        lambda: getattr(stk, name)(p, q),
+        peers[name],
+        agree,
+        cost=("bytes", 2 * p.nbytes),
+        reference=(lambda: oracle(p[:100].tolist(), q[:100].tolist()), len(p) / 100),
+    )

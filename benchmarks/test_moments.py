@@ -35,10 +35,10 @@ def with_gaps(x, share):
     return np.where(np.random.default_rng(1).random(x.shape) < share, np.nan, x)
 
 
-def bounds(x):
-    """A variance's cost, and its oracle."""
+def bounds(x, oracle=reference.moments.var):
+    """A reduction's cost, and its oracle."""
     few = x.ravel()[:1000].tolist()
-    return {"cost": ("bytes", x.nbytes), "reference": (lambda: reference.moments.var(few), x.size / 1000)}
+    return {"cost": ("bytes", x.nbytes), "reference": (lambda: oracle(few), x.size / len(few))}
 
 
 @pytest.mark.parametrize(("label", "target"), [("5e7", 2.5), ("1e5", 4)])
@@ -54,14 +54,21 @@ def test_variance(race, label, target):
 )
 def test_short_variance(race, peer, var, target):
     x = noise(100)
-    race("variance, 100 values", lambda: stk.var(x), {peer: lambda: var(x)}, agree, target=target)
+    race(
+        "variance, 100 values",
+        lambda: stk.var(x),
+        {peer: lambda: var(x)},
+        agree,
+        target=target,
+        reference=bounds(x)["reference"],
+    )
 
 
 def test_float32_variance(race):
     x = noise(10_000_000, np.float32)
     series = pl.Series(x)
     peers = {"polars": lambda: series.var(0), "NumPy": x.var}
-    race("variance, 1e7 float32", lambda: stk.var(x), peers, within(1e-5))
+    race("variance, 1e7 float32", lambda: stk.var(x), peers, within(1e-5), **bounds(x))
 
 
 @pytest.mark.parametrize(
@@ -78,14 +85,14 @@ def test_mean(race, label, shape, dtype, axis):
         lambda: stk.mean(x, axis),
         {"NumPy": lambda: x.mean(axis)},
         within(1e-5),
-        cost=("bytes", x.nbytes),
+        **bounds(x, reference.moments.mean),
     )
 
 
 def test_kurtosis(race):
     x = noise(1_000_000)
     peers = {"polars": pl.Series(x).kurtosis, "SciPy": lambda: scipy.stats.kurtosis(x)}
-    race("kurtosis, 1e6", lambda: stk.kurtosis(x), peers, agree)
+    race("kurtosis, 1e6", lambda: stk.kurtosis(x), peers, agree, **bounds(x, reference.moments.kurtosis))
 
 
 def test_push(race):
@@ -152,7 +159,15 @@ def test_pearson(race):
         "polars": lambda: frame.select(pl.corr("x", "y")).item(),
         "NumPy": lambda: np.corrcoef(x, y)[0, 1],
     }
-    race("Pearson, 5e6 pairs", lambda: stk.corr(x, y), peers, agree, target=2, cost=("bytes", 2 * x.nbytes))
+    race(
+        "Pearson, 5e6 pairs",
+        lambda: stk.corr(x, y),
+        peers,
+        agree,
+        target=2,
+        cost=("bytes", 2 * x.nbytes),
+        reference=(lambda: reference.moments.corr(x[:1000].tolist(), y[:1000].tolist()), len(x) / 1000),
+    )
 
 
 def test_pairwise_pearson(race):

@@ -37,7 +37,26 @@ cdef inline f64v settle(const Pending* pending, int64_t count, f64v total) noexc
     return total
 
 
+cdef inline bint add_plain_totals(const Strip* strip, Tally* tally) noexcept nogil:
+    """Adds nothing and is false, unless all weights are present and in range, and their sums finite."""
+    cdef f64v lowest = splat(0.0), p_sum = lowest, q_sum = lowest, x, y
+    cdef int64_t i
+    for i in range(strip.count):
+        fetch_ahead(strip, i)
+        x, y = read(strip, strip.p, i), read(strip, strip.q, i)
+        lowest, p_sum, q_sum = minimum(minimum(x, y), lowest), p_sum + x, q_sum + y
+    if any_lane(less(lowest, splat(0.0)) | ~less(p_sum + q_sum, splat(INFINITY))):
+        return False
+    tally.sums[P_SUM] += p_sum
+    tally.sums[P_SHRUNK] += p_sum * SHRINK
+    tally.sums[Q_SUM] += q_sum
+    tally.sums[Q_SHRUNK] += q_sum * SHRINK
+    return True
+
+
 cdef bint add_totals(Strip strip, Tally* tally) noexcept nogil:
+    if add_plain_totals(&strip, tally):
+        return True
     cdef f64v lowest = splat(0.0), highest = lowest, x = lowest, y = lowest
     cdef f64v p_sum = lowest, q_sum = lowest, p_shrunk = lowest, q_shrunk = lowest
     cdef int64_t i

@@ -71,6 +71,17 @@ cdef inline bint is_divergence(Measure measure) noexcept nogil:
     return measure >= KULLBACK_LEIBLER
 
 
+cdef inline int64_t fewest_task_values(Measure measure) noexcept nogil:
+    return FEWEST_TASK_VALUES >> is_divergence(measure)
+
+
+cdef inline void clear_tally(Tally* tally) noexcept nogil:
+    cdef int k
+    tally.peak = tally.p_peak = splat(0.0)
+    for k in range(4):
+        tally.sums[k] = splat(0.0)
+
+
 cdef void merge(Measure measure, Tally* tally, Tally* other) noexcept nogil:
     cdef int k
     raise_peaks(measure, tally, maximum(tally.peak, other.peak), maximum(tally.p_peak, other.p_peak))
@@ -131,7 +142,8 @@ cdef void sweep(Job* job, int64_t panel, int64_t row, int64_t stop, const Scales
     cdef Strip strip
     strip.omit_missing = job.omit_missing
     strip.q = NULL
-    memset(tallies, 0, ceil_div(columns, LANES) * sizeof(Tally))
+    for k in range(ceil_div(columns, LANES)):
+        clear_tally(tallies + k)
     while row < stop:
         rows = min(job.height, stop - row)
         if job.side_by_side:
@@ -237,7 +249,8 @@ cdef int measure_columns(Measure measure, const Matrix* p, const Matrix* q, bint
     job.panels = ceil_div(p.columns, job.width)
     panel_values = max(p.rows, 1) * job.width
     # Small inputs get small tasks, so that threads can share them.
-    cdef int64_t task_values = min(max(p.rows * p.columns // 16, FEWEST_TASK_VALUES), MOST_TASK_VALUES)
+    cdef int64_t task_values = min(max(p.rows * p.columns // 16, fewest_task_values(measure)),
+                                   MOST_TASK_VALUES)
     job.pieces = min(panel_values // task_values, <int64_t>MOST_PIECES // job.panels)
     if job.pieces <= 1:
         job.task_panels = ceil_div(task_values, panel_values)
@@ -262,7 +275,7 @@ cdef bint sweep_packed(Measure measure, const double* p, const double* q, int64_
     cdef int64_t row = 0
     cdef bint valid = True
     strip.p_ahead = strip.q_ahead = Ahead(<const char*>p, 0)
-    memset(tally, 0, sizeof(Tally))
+    clear_tally(tally)
     while row < count:
         span_series(&strip, min(count - row, SERIES_VALUES))
         strip.p, strip.q, strip.omit_missing = p + row, q + row if q else NULL, False
@@ -300,7 +313,7 @@ def evaluate_vectors(int kind, p, q, double unit):
     cdef double value
     if count <= 0 or (q is not None and vector_length(q) != count):
         return None
-    if count < 2 * FEWEST_TASK_VALUES and is_packed(p) and is_packed(q):
+    if count < 2 * fewest_task_values(<Measure>kind) and is_packed(p) and is_packed(q):
         value = measure_packed(<Measure>kind, <double*>address(p), <double*>address(q), count) / unit
         return make_scalar(&value, FLOAT64_DTYPE, NULL) if value == value else None
     if measure_views(kind, View(p), None if q is None else View(q), False, unit, &value):

@@ -24,8 +24,8 @@ from statkern.input.parameters import check_aligned
 
 def _pair(p: object, q: object) -> tuple[Array, Array]:
     check_aligned(p, q, ("p", "q"))
-    if type(p) is not np.ndarray and (names := column_names(p)) and set(names) == set(column_names(q) or ()):
-        q = match_columns(q, "q", names)
+    if type(p) is not np.ndarray and (ours := column_names(p)) and (theirs := column_names(q)):
+        q = match_columns(q, "q", ours) if ours != theirs and set(ours) == set(theirs) else q
     return as_array(p, "p"), as_array(q, "q")
 
 
