@@ -4,7 +4,6 @@ from libc.math cimport NAN, fma, isfinite, sqrt
 
 from statkern._kernels.moments.summary cimport Summary
 
-# statkern.moments.reads repeats these numbers.
 cdef enum Statistic:
     MEAN, VARIANCE, DEVIATION, STANDARD_ERROR, SKEW, KURTOSIS, LOWEST, HIGHEST, COVARIANCE, CORRELATION
 

@@ -13,8 +13,8 @@ from libc.string cimport memcpy
 from statkern._kernels.input.loader cimport Matrix, View, address
 from statkern._kernels.moments.comoments cimport complete_comoments, pairwise_comoments
 from statkern._kernels.moments.reading cimport (
-    CORRELATION, KURTOSIS, MEAN, SKEW, Reading, Statistic, correlation_of, covariance_of, divisor_of, read,
-    read_pair,
+    CORRELATION, COVARIANCE, DEVIATION, HIGHEST, KURTOSIS, LOWEST, MEAN, SKEW, STANDARD_ERROR, VARIANCE,
+    Reading, Statistic, correlation_of, covariance_of, divisor_of, read, read_pair,
 )
 from statkern._kernels.moments.summarise cimport (
     Options, read_columns, summarise_columns, summarise_pair, summarise_values, zeroed,
@@ -33,6 +33,9 @@ cdef extern from "numpy/arrayobject.h":
 cdef enum:
     QUICK_VALUES = 1 << 15  # too few to be worth releasing the GIL for
     PENDING_VALUES = 256
+
+STATISTICS = {"mean": MEAN, "var": VARIANCE, "std": DEVIATION, "sem": STANDARD_ERROR, "skew": SKEW,
+              "kurtosis": KURTOSIS, "min": LOWEST, "max": HIGHEST, "cov": COVARIANCE, "corr": CORRELATION}
 
 cdef cnp.dtype FLOAT64 = np.dtype(np.float64)
 cdef object EXACT_LIMIT = 2 ** 53

@@ -5,7 +5,13 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from statkern._kernels.moments.states import comoments_of_view, read_comoments, read_pairwise, read_summaries
+from statkern._kernels.moments.states import (
+    STATISTICS,
+    comoments_of_view,
+    read_comoments,
+    read_pairwise,
+    read_summaries,
+)
 from statkern.accumulator import state_array
 from statkern.input import Floats, View, check_choice, check_integer, check_real
 
@@ -13,13 +19,14 @@ WeightKind: TypeAlias = Literal["frequency", "reliability"]
 # A float64 scalar for one column, else a float64 array.
 Result: TypeAlias = Any
 
-# In the order of summary.pxd and of reading.pxd.
+# In the order of summary.pxd.
 FIELDS = (
     *("count", "weight", "squares", "pairs", "weight_unit"),
     *("scale", "pivot", "m1", "m2", "m3", "m4", "lowest", "highest"),
 )
-MEAN, VARIANCE, DEVIATION, STANDARD_ERROR, SKEW, KURTOSIS, LOWEST, HIGHEST = range(8)
-COVARIANCE, CORRELATION = 8, 9
+MEAN, VARIANCE, DEVIATION, STANDARD_ERROR = (STATISTICS[name] for name in ("mean", "var", "std", "sem"))
+SKEW, KURTOSIS, LOWEST, HIGHEST = (STATISTICS[name] for name in ("skew", "kurtosis", "min", "max"))
+COVARIANCE, CORRELATION = STATISTICS["cov"], STATISTICS["corr"]
 # The statistic, ddof, and whether weights are reliabilities.
 Reading: TypeAlias = tuple[int, float, bool]
 PEARSON = (CORRELATION, 1.0, False)

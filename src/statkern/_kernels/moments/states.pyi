@@ -5,6 +5,8 @@ from typing_extensions import disjoint_base
 
 from statkern.input import Floats, View
 
+STATISTICS: dict[str, int]
+
 def read_quickly(
     x: object,
     statistic: int,
