@@ -23,8 +23,8 @@ cnp.import_array()
 cdef enum:
     BYTE_CODES = 256
 
+include "binning.pxi"
 include "keeping.pxi"
-include "ranking.pxi"
 
 cdef struct Job:
     const void* codes
