@@ -89,7 +89,7 @@ cdef double piloted_tree_cost(Index* index, Search* trial, double enough) except
 
 cdef bint tree_may_pay(Index* index, Search* trial, double queries, int64_t k,
                        double scanning) except -1 nogil:
-    cdef double rows = index.rows.rows, columns = index.space.columns, prunable
+    cdef double rows = index.rows.rows, columns = index.space.columns, prunable, walking
     cdef double building = TRIAL_CYCLES + rows * (20 + (columns + 2) * 5 / LANES * log2(2 + rows / 32))
     # While one thread builds a small tree, the others wait.
     building *= 1.4 * (min(thread_count(), 4) if rows <= SHARED_SPLIT else 1)
@@ -99,7 +99,9 @@ cdef bint tree_may_pay(Index* index, Search* trial, double queries, int64_t k,
     cdef double shortest_walk = 500 + 150 * k + 20 * k * columns
     cdef double stakes = queries * (prunable - shortest_walk) / building
     if columns >= 7 and rows >= FEWEST_PILOTED and 1.2 < stakes < 25:
-        return queries * (scanning - piloted_tree_cost(index, trial, scanning)) > building
+        walking = piloted_tree_cost(index, trial, scanning)
+        # The estimate may be twice too high, which is worth finding out if the build costs little beside it.
+        return queries * max(scanning - walking, (scanning - walking / 2) / 2) > building
     # The more columns, the likelier it is that the tree prunes little, and the less is staked on it.
     return queries >= FEWEST_FILTERED and stakes > max(1.2, columns * columns / 48)
 
