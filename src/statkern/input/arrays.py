@@ -105,9 +105,17 @@ def _describe(kind: Any) -> str:
     return f"{'nested values' if kind.num_fields else held} (type {kind})"
 
 
-def _from_array_like(value: object, name: str) -> Array:
-    if "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(value):
+def is_sparse(value: object) -> bool:
+    return "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(value)
+
+
+def check_dense(value: object, name: str) -> None:
+    if is_sparse(value):
         raise TypeError(f"{name} is a sparse matrix, and dense data is required: pass {name}.toarray()")
+
+
+def _from_array_like(value: object, name: str) -> Array:
+    check_dense(value, name)
     try:
         array: Array = np.ma.asarray(value) if is_masked_array(value) else np.asarray(value)
     except ValueError as error:

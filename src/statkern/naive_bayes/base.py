@@ -19,6 +19,7 @@ from statkern.input import (
     merge_labels,
     view_of,
 )
+from statkern.input.arrays import is_sparse
 from statkern.input.label_columns import as_columns
 from statkern.input.levels import object_array
 from statkern.input.numeric import is_masked_array
@@ -28,7 +29,7 @@ from statkern.naive_bayes.counting import Labelled, tally_part
 from statkern.naive_bayes.explanation import Explanation
 from statkern.naive_bayes.fitted import Derived, Fit, Options
 from statkern.naive_bayes.laws import Terms
-from statkern.naive_bayes.rows import attempt, check_cells, dense_rows, is_sparse
+from statkern.naive_bayes.rows import attempt, check_cells, dense_rows
 from statkern.naive_bayes.scorer import BEST, JOINT, LOG_PROBABILITIES, PROBABILITIES
 from statkern.naive_bayes.tally import (
     ClassTable,

@@ -6,8 +6,8 @@ from typing import Any, cast
 import numpy as np
 
 from statkern.estimator.sources import as_rows
-from statkern.input import Array, as_array, as_matrix, encode_labels
-from statkern.input.arrays import as_numbers
+from statkern.input import Array, as_matrix, encode_labels
+from statkern.input.arrays import as_numbers, check_dense
 from statkern.input.blocks import float_blocks
 from statkern.input.columns import Columns
 from statkern.input.families import family_of_column
@@ -15,7 +15,7 @@ from statkern.input.levels import Levels, is_present
 from statkern.input.numeric import Numbers, is_masked_array
 from statkern.input.parameters import FINITE, NON_NEGATIVE, Rule
 from statkern.input.tables import Column, Table, import_pyarrow, is_arrow, is_categorical, take_apart
-from statkern.naive_bayes.rows import check_cells, is_sparse
+from statkern.naive_bayes.rows import check_cells
 
 RULES = {
     "gaussian": FINITE._replace(allow_missing=True),
@@ -90,8 +90,7 @@ def side_by_side(columns: list[Numbers]) -> Array:
 
 
 def _as_any_matrix(X: Any, name: str) -> Array:
-    if is_sparse(X):
-        as_array(X, name)
+    check_dense(X, name)
     # Left to itself, NumPy would turn the numbers beside text into text.
     array = np.array(X, object) if isinstance(X, list | tuple) else X if is_masked_array(X) else np.asarray(X)
     as_matrix(array if array.dtype.kind == "c" or array.ndim == 0 else np.broadcast_to(0, array.shape), name)

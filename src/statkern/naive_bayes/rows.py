@@ -1,6 +1,5 @@
 """Dense and sparse rows as the kernels take them, and the reason when a kernel refuses them."""
 
-import sys
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
@@ -8,14 +7,11 @@ import numpy as np
 
 from statkern.estimator.sources import as_rows
 from statkern.input import Array, View, as_array, as_matrix, view_of
+from statkern.input.arrays import is_sparse
 from statkern.input.checks import refuse_value
 from statkern.input.parameters import FINITE, Rule, check_rule
 
 _MOST_SPARSE_COLUMNS = 2**31 - 1
-
-
-def is_sparse(value: object) -> bool:
-    return "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(value)
 
 
 class SparseRows:
