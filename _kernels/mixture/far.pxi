@@ -36,13 +36,25 @@ cdef double lead_of(const Mixture* mixture, const double* row, int64_t row_step,
 cdef void level_row(const Mixture* mixture, const double* row, int64_t row_step, double* logs, int64_t step,
                     double least) noexcept nogil:
     """Replaces log densities by their leads over the largest. Those under `least` have no share."""
-    cdef int64_t best = -1, k
-    for k in range(mixture.components):
-        if logs[k * step] >= least and (best < 0 or lead_of(mixture, row, row_step, k, best) > 0):
+    cdef int64_t best = 0, rival, k, _
+    cdef double top = 0
+    for k in range(mixture.components - 1, -1, -1):
+        if logs[k * step] < least:
+            logs[k * step] = -INFINITY
+        else:
             best = k
+    # Leads over a rival that is far behind have lost digits in their turn, so the best becomes the rival.
+    for _ in range(mixture.components):
+        rival, top = best, 0
+        for k in range(mixture.components):
+            if logs[k * step] > -INFINITY:
+                logs[k * step] = 0 if k == rival else lead_of(mixture, row, row_step, k, rival)
+                if logs[k * step] > top:
+                    best, top = k, logs[k * step]
+        if top * mixture.sharpness <= NO_SHARE:
+            break
     for k in range(mixture.components):
-        logs[k * step] = (0 if k == best else -INFINITY if logs[k * step] < least else
-                          min(lead_of(mixture, row, row_step, k, best), 0.0))
+        logs[k * step] -= top
 
 
 cdef f64v level_far_rows(const Mixture* mixture, const double* cells, int64_t cell_step, unsigned far,

@@ -182,3 +182,12 @@ def test_rows_picked_from_columns_give_the_same_fit(dtype, rows, columns, cluste
         np.testing.assert_array_equal(
             stk.KMeans(clusters, random_state=0).fit(held).cluster_centers_, expected
         )
+
+
+@pytest.mark.parametrize("kind", ["tight clusters far apart", "lattice", "duplicates"])
+def test_one_group_of_centres_in_a_neighbourly_order(kind):
+    X = hard_rows(kind, 4200, 64)
+    centres, tracker = X[:20].copy(), Tracker(View(X), None, 20)
+    for _ in range(3):
+        np.testing.assert_array_equal(tracker.labels(centres), nearest_by_numpy(X, centres))
+        centres = np.round(step(X, centres)[1], 1)
