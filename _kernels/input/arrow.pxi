@@ -66,6 +66,7 @@ cdef inline bint has_nulls(const ArrowArray* array) noexcept:
 
 
 @cython.final
+@cython.internal
 cdef class Chunks:
     """What a capsule held. The producer keeps the memory until this is freed."""
 

@@ -158,12 +158,18 @@ cdef int add_unknown(Coder* coder, const Piece* piece, int64_t row, int64_t coun
                 rows[unknown] = i
                 unknown += (codes[i] == 0) & (piece.valid == NULL or bit_at(piece.valid, first + i))
     if not coder.table.holds_text:
-        keys = Keys(number_keys(coder.storage, piece, first, count, scratch.keys), NULL, NULL)
-    elif 4 * unknown >= count:
+        keys.tails = NULL
+    if 8 * unknown < count:
+        for k in range(unknown):
+            i = rows[k]
+            if keys.tails:
+                text_keys(coder.storage, piece, first, i, i + 1, scratch)
+            else:
+                scratch.keys[i] = number_keys(coder.storage, piece, first + i, 1, scratch.keys + i)[0]
+    elif keys.tails:
         text_keys(coder.storage, piece, first, 0, count, scratch)
     else:
-        for k in range(unknown):
-            text_keys(coder.storage, piece, first, rows[k], rows[k] + 1, scratch)
+        keys.heads = number_keys(coder.storage, piece, first, count, scratch.keys)
     return add_keys(&coder.table, keys, rows, unknown, row, coder.reserved, codes)
 
 

@@ -86,6 +86,8 @@ cdef inline void offset_keys(const offset* offsets, const Piece* piece, int64_t 
         stop -= 1
         put_any_text(scratch, stop, characters + offsets[stop], offsets[stop + 1] - offsets[stop])
     for i in range(first, stop):
+        prefetch(offsets + i + BLOCK)
+        prefetch(characters + offsets[i] + 4 * BLOCK)
         put_text(scratch, i, characters + offsets[i], offsets[i + 1] - <int64_t>offsets[i], True)
 
 
@@ -97,6 +99,7 @@ cdef inline void view_keys(const Piece* piece, int64_t origin, int64_t first, in
     cdef uint64_t length
     cdef const char* start
     for i in range(first, stop):
+        prefetch(views + i + BLOCK // 4)
         length = <uint32_t>views[i].length
         scratch.keys[i] = word_at(<const char*>&views[i].prefix) & HEAD_BITS[length & 15]
         scratch.tails[i] = <uint32_t>views[i].offset & TAIL_BITS[length & 15] | (length & 15) << 56

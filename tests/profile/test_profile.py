@@ -192,7 +192,7 @@ def test_options_are_checked():
         (lambda: stk.Profile("z").update({"a": [1]}), "target names column 'z'"),
         (lambda: stk.Profile(by=["a", "z"]).update({"a": [1]}), "by names column 'z'"),
         (lambda: stk.Profile().update("flights.csv"), "table must be a column or several columns"),
-        (lambda: stk.Profile(np.ones(3)), "target must name a column"),
+        (lambda: stk.Profile(1.5), "target must name a column"),
         (lambda: stk.Profile().mutual_information(), "made with a target"),
         (
             lambda: stk.Profile(correlations=False).update({"a": [1]}).update({"a": [2]}).corr(),
