@@ -4,10 +4,11 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 
 import statkern as stk
 from benchmarks.sweep import case, exempt
-from benchmarks.sweep.labels import KINDS, frame_peers, keys_of
+from benchmarks.sweep.labels import KINDS, keys_of
 
 
 def variances_by_hand(keys, x, weights):
@@ -19,20 +20,17 @@ def variances_by_hand(keys, x, weights):
 
 def variances(kind, data):
     keys, x, weights = keys_of(data, kind, whole=True), data.column(), data.weights()
-    peers = (
-        {}
-        if data.weighted
-        else frame_peers(
-            data,
-            lambda frame: frame.groupby("keys", sort=False)["x"].var(),
-            lambda frame: frame.group_by("keys").agg(pl.col("x").var()),
-            lambda table: table.group_by("keys").aggregate([("x", "variance")]),
-            keys=keys,
-            x=x,
-        )
-    )
     if data.container == "numpy" and not data.missing:
-        peers["bincount"] = partial(variances_by_hand, keys, x, weights)
+        peers = {"bincount": partial(variances_by_hand, keys, x, weights)}
+    elif data.container == "polars":
+        frame = pl.DataFrame({"keys": keys, "x": x})
+        peers = {"polars": lambda: frame.group_by("keys").agg(pl.col("x").var())}
+    elif data.container == "arrow":
+        table = pa.table({"keys": keys, "x": x})
+        peers = {"pyarrow": lambda: table.group_by("keys").aggregate([("x", "variance")])}
+    else:
+        rows = pd.DataFrame({"keys": keys, "x": x})
+        peers = {"pandas": lambda: rows.groupby("keys", sort=False)["x"].var()}
     return lambda: stk.GroupedMoments(**data.omit).update(keys, x, weights).var(), peers
 
 
@@ -56,7 +54,7 @@ def summary(data):
     return lambda: stk.GroupedMoments(**data.omit).update(keys, x).summary(), peers
 
 
-@case("GroupedMoments.merge", largest=1e6)
+@case("GroupedMoments.merge", largest=1e4)
 def merge(data):
     parts = [stk.GroupedMoments().update(keys_of(data, "many words"), data.column()) for _ in range(2)]
     frames = [pl.DataFrame(dict(part.summary())) for part in parts]

@@ -1,17 +1,20 @@
 from collections import Counter
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
-import polars as pl
-import pyarrow as pa
 import pyarrow.compute as pc
 
 import statkern as stk
 from benchmarks.sweep import case, exempt
-from benchmarks.sweep.inputs import NotThisForm
+from benchmarks.sweep.inputs import Form, NotThisForm
 
 KINDS = ("20 integers", "many integers", "20 words", "many words")
+
+
+@cache
+def _vocabulary(levels):
+    return np.char.add("c", np.random.default_rng(0).integers(10**9, size=levels).astype("U9"))
 
 
 def keys_of(data, kind, whole=False):
@@ -21,24 +24,10 @@ def keys_of(data, kind, whole=False):
     if "integers" in kind:
         is_typed = data.container == "numpy" and not data.weighted and data.form.layout == "C"
         return data.hold(codes, dtype=None if is_typed else "int64", whole=whole)
-    if (data.container == "numpy" and data.missing) or data.size > 1e7:
+    if data.size > 1e7 or (data.container == "numpy" and data.form != Form()):
         raise NotThisForm
-    words = np.char.add("c", np.random.default_rng(0).integers(10**9, size=levels).astype("U9"))[codes]
+    words = _vocabulary(levels)[codes]
     return data.hold(words, dtype=words.dtype, whole=whole)
-
-
-def frame_peers(data, by_pandas, by_polars, by_arrow, **columns):
-    """The peers of a container's own library; for NumPy's arrays, of all three."""
-    makers = {
-        "pandas": (by_pandas, pd.DataFrame),
-        "polars": (by_polars, pl.DataFrame),
-        "arrow": (by_arrow, pa.table),
-    }
-    columns = {name: column for name, column in columns.items() if column is not None}
-    if data.container != "numpy":
-        run, make = makers[data.container]
-        return {data.container: partial(run, make(columns))}
-    return {name: lambda run=run, make=make: run(make(columns)) for name, (run, make) in makers.items()}
 
 
 def counting_peers(data, x, weights):
@@ -109,7 +98,7 @@ for name, ours, read in [
         f"Contingency.{read}"
         for read in ("mutual_information", "conditional_entropy", "joint_entropy", "conditional", "pairs")
     ),
-    largest=1e6,
+    largest=1e4,
 )
 def contingency_reads(data):
     table = data.hold(np.rint(data.numbers(columns=int(data.size**0.5))))
@@ -128,7 +117,7 @@ def contingency_reads(data):
     return ours, {"NumPy": by_hand}
 
 
-@case("Counts.merge", covers="Counts.to_dict Contingency.merge", largest=1e6)
+@case("Counts.merge", covers="Counts.to_dict Contingency.merge", largest=1e4)
 def merge(data):
     parts = [stk.Counts().update(keys_of(data, "many words")) for _ in range(2)]
     first, second = (Counter(part.to_dict()) for part in parts)
