@@ -109,3 +109,24 @@ def test_short_and_long_rows_against_the_oracles(count, rows):
     evidence = stk.Dirichlet(alpha[-1]).log_evidence
     assert evidence(k)[-1] == pytest.approx(evidence(k[-1]), rel=1e-14)
     assert_same_bits_on_any_thread_count(lambda: stk.Dirichlet(alpha[-1]).logpdf(x))
+
+
+@pytest.mark.parametrize(
+    "method",
+    [
+        stk.Normal(1, 2).logpdf,
+        stk.Beta(2, 3).logpdf,
+        stk.Gamma(2, rate=3).logpdf,
+        stk.Bernoulli(0.3).logpmf,
+        stk.Binomial(5, 0.3).logpmf,
+        stk.Binomial(10**6, 0.3).logpmf,
+        stk.Discrete([1, 2, 3]).logpmf,
+        stk.Discrete([1, 2, 7]).logpmf,
+    ],
+)
+def test_many_points_of_other_types_give_the_bits_of_float64(method):
+    x = np.random.default_rng(0).integers(-1, 8, (2, 35_001)) / 2
+    for given in (x.astype(np.float32), x.astype(np.int8).T, np.ma.masked_greater(x, 3)):
+        before = given.copy()
+        assert_array_equal(method(given), method(np.ma.filled(given.astype(float), np.nan)))
+        assert_array_equal(given, before)

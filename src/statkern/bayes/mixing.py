@@ -9,8 +9,9 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from statkern._kernels.distributions import formulas
-from statkern.distributions.base import SHAPE, saved_logs
+from statkern.distributions.base import SHAPE
 from statkern.distributions.elementwise import any_true, exp, log, log1p, plain, where
+from statkern.distributions.hypotheses import saved_logs
 from statkern.distributions.univariate import Univariate
 from statkern.input import Floats
 from statkern.input.parameters import (

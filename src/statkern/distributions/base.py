@@ -7,11 +7,12 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from statkern._kernels.input.loader import read_block
 from statkern.distributions.by_name import matched, names_after
 from statkern.distributions.elementwise import exp, plain
-from statkern.input import Array, Floats, as_array, as_floats, as_rng, as_weights, check_integer
+from statkern.input import Array, Floats, as_array, as_floats, as_rng, as_weights, check_integer, view_of
 from statkern.input.blocks import BLOCK_VALUES, float_blocks
-from statkern.input.parameters import Rule, Shape, Values, as_vectors, common_shape, shape_of
+from statkern.input.parameters import Rule, Shape, Values, common_shape, shape_of
 
 # Shapes are added together and multiplied by counts, which must not overflow.
 SHAPE = Rule("be positive, from 1e-280 to 1e280", 1e-280, 1e280)
@@ -174,6 +175,17 @@ class Distribution:
                 rows[start : start + len(block)] = method(block)
         return result
 
+    def _overwriter(self) -> Callable[[Floats], Floats] | None:
+        """For one distribution of numbers: a `_log_density` that writes over its points, if it has one."""
+        return None
+
+    def _log_density_at(self, x: Any) -> Values:
+        if not isinstance(x, float | int) and self._OF_NUMBERS and not self._shape and not self._is_plain(x):
+            x = self._observations(x, "x")[0]
+            if x.size > BLOCK_VALUES and not self._is_plain(x) and (overwrite := self._overwriter()):
+                return overwrite(_own_floats(x))
+        return self._at(self._log_density, x, "x", self._ONE_KERNEL)
+
     def _each(self, value: Values) -> Values:
         """A value for each distribution of the array, which the caller may keep and change."""
         shape = self._shape + self.event_shape
@@ -250,12 +262,12 @@ class Distribution:
         return copyreg.__newobj__, (type(self),), self.__getstate__()  # type: ignore[attr-defined]
 
 
-def saved_logs(logs: object, name: str, shares: Floats) -> Floats:
-    """A state's logarithms of its probabilities, which they outlast where those underflow."""
-    found = as_vectors(logs, f"log_{name}", Rule("be at most 0", -math.inf, 0.0))
-    if found.shape != shares.shape or not np.allclose(np.exp(found), shares):
-        raise ValueError(f"the state's 'log_{name}' must be the logarithms of its '{name}'")
-    return found
+def _own_floats(x: Array) -> Floats:
+    """A packed float64 copy, made in steps so that Ctrl-C is noticed between them."""
+    view, copy, step = view_of(x, x.ndim), np.empty((x.size, 1)), 64 * BLOCK_VALUES
+    for start in range(0, x.size, step):
+        read_block(view, copy[start : start + step], start)
+    return copy.reshape(x.shape)
 
 
 def _exp_in_place(logs: Values) -> Values:
@@ -272,11 +284,11 @@ class HasDensity(Distribution):
 
     def pdf(self, x: object) -> Values:
         """The density at `x`: 0 outside the support."""
-        return self._at(self._density, x, "x")
+        return self._at(self._density, x, "x", self._ONE_KERNEL)
 
     def logpdf(self, x: object) -> Values:
         """The logarithm of the density, which stays finite where the density underflows."""
-        return self._at(self._log_density, x, "x", self._ONE_KERNEL)
+        return self._log_density_at(x)
 
 
 class HasMass(Distribution):
@@ -289,8 +301,8 @@ class HasMass(Distribution):
 
     def pmf(self, x: object) -> Values:
         """The probability of `x`: 0 outside the support."""
-        return self._at(self._mass, x, "x")
+        return self._at(self._mass, x, "x", self._ONE_KERNEL)
 
     def logpmf(self, x: object) -> Values:
         """The logarithm of the probability, which stays finite where the probability underflows."""
-        return self._at(self._log_density, x, "x", self._ONE_KERNEL)
+        return self._log_density_at(x)

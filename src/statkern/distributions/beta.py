@@ -1,6 +1,7 @@
 """The beta distribution, and its update by counts of successes."""
 
 import math
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -166,6 +167,9 @@ class Beta(Univariate, HasDensity):
 
     def _log_density(self, x: Values) -> Values:
         return beta_logpdf(x, self._a, self._b)
+
+    def _overwriter(self) -> Callable[[Values], Values]:
+        return lambda x: beta_logpdf(x, self._a, self._b, out=x)
 
     def _tail(self, x: Values, upper: bool, log: bool) -> Values:
         return BETA_TAILS[upper][log](self._a, self._b, clip(x, 0.0, 1.0))

@@ -135,6 +135,9 @@ class Bernoulli(Binomial):
             x, SETTLED[upper][log], self._at_zero(upper, log), SETTLED[not upper][log]
         )
 
+    def _log_mass(self, k: Values) -> Values:
+        return self._log_density(k)
+
     def _at_zero(self, upper: bool, logarithm: bool) -> Values:
         p = self._p
         return (log(p) if upper else log1p(-p)) if logarithm else (p if upper else 1 - p)

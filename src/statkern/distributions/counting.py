@@ -80,8 +80,14 @@ class Counting(Univariate, HasMass):
 
     def _log_density(self, x: Values) -> Values:
         if self._outnumber(x):
-            return Lattice.of_masses(0, self._log_mass(np.arange(self._n + 1)), -math.inf)(x)
+            return self._log_masses()(x)
         return self._log_mass(x)
+
+    def _log_masses(self) -> Lattice:
+        return Lattice.of_masses(0, self._log_mass(np.arange(self._n + 1)), -math.inf)
+
+    def _overwriter(self) -> Callable[[Values], Values] | None:
+        return self._log_masses().overwrite if self._is_tabled() else None
 
     def _mass(self, x: Values) -> Values:
         if self._outnumber(x):

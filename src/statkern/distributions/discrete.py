@@ -7,8 +7,8 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from statkern._kernels.moments.states import summarise_view
-from statkern.distributions.base import HasMass, saved_logs
+from statkern.distributions import expectations
+from statkern.distributions.base import HasMass
 from statkern.distributions.elementwise import log, plain
 from statkern.distributions.finite_table import FiniteTable
 from statkern.distributions.hypotheses import (
@@ -16,13 +16,14 @@ from statkern.distributions.hypotheses import (
     log_total,
     one_each,
     plain_joint,
+    saved_logs,
     values_and_probabilities,
 )
-from statkern.distributions.steps import Steps
-from statkern.distributions.summary import Summary, refuse_weights
+from statkern.distributions.steps import Lattice, Steps
+from statkern.distributions.summary import refuse_weights
 from statkern.distributions.univariate import Univariate
 from statkern.information import entropy
-from statkern.input import Array, Floats, View, as_floats
+from statkern.input import Array, Floats
 from statkern.input.outcomes import as_outcomes, labels_in
 from statkern.input.parameters import (
     Shape,
@@ -146,37 +147,16 @@ class Discrete(Univariate, HasMass):
         `f` is first offered all the numbers as one float64 array. If it cannot take that, or the values are
         labels, it is called on each. Values that are impossible are left out.
         """
-        values, p = self._values, self._probabilities
-        if not p.min(initial=1.0) > 0:
-            possible = (self.log_probabilities > -math.inf).reshape(-1, len(values)).any(0)
-            values, p = values[possible], p[..., possible]
-        results = _results_of(f, values)
-        if results.ndim > 1:
-            return np.tensordot(p, results, 1)
-        if not self._shape:
-            return _weighted(results, p).mean()
-        with np.errstate(invalid="ignore"):
-            return np.where(p > 0, p * results, 0.0).sum(-1)
+        return expectations.expect(f, self._values, self._probabilities, lambda: self.log_probabilities)
 
     def mean(self) -> Values:
-        if not self._shape:
-            return self._moments().mean()
-        pivot, offsets = self._halves_about_mode()
-        return 2 * (pivot + (self._probabilities * offsets).sum(-1))
+        return expectations.mean(self._numbers(), self._probabilities)
 
     def var(self) -> Values:
-        if not self._shape:
-            return self._moments().var()
-        offsets = self._half_deviations()
-        with np.errstate(over="ignore"):
-            return 4 * (self._probabilities * offsets * offsets).sum(-1)
+        return expectations.var(self._numbers(), self._probabilities)
 
     def std(self) -> Values:
-        if not self._shape:
-            return self._moments().std()
-        terms = np.sqrt(self._probabilities) * self._half_deviations()
-        unit = np.maximum(abs(terms).max(-1), math.ulp(0.0))
-        return 2 * np.sqrt(np.square(terms / unit[..., None]).sum(-1)) * unit
+        return expectations.std(self._numbers(), self._probabilities)
 
     def mode(self) -> Any:
         """The most probable value. In a tie: the lowest number, or the first label."""
@@ -215,31 +195,16 @@ class Discrete(Univariate, HasMass):
                 f"values must be numbers for this, but are labels such as {self._values[0]!r:.60}"
             )
 
-    def _numbers(self) -> Floats:
+    def _numbers(self) -> Array:
         self._check_is_numeric()
-        return self._values.astype(np.float64, copy=False)
-
-    def _moments(self) -> Summary:
-        self._check_is_numeric()
-        return _weighted(self._values, self._probabilities)
-
-    def _half_deviations(self) -> Floats:
-        _, offsets = self._halves_about_mode()
-        offsets -= (self._probabilities * offsets).sum(-1, keepdims=True)
-        return offsets
-
-    def _halves_about_mode(self) -> tuple[Values, Floats]:
-        """Half the mode, and half of each value less that: differences of halves cannot overflow."""
-        numbers = self._numbers() / 2
-        pivot = numbers[self._probabilities.argmax(-1)]
-        return pivot, numbers - pivot[..., None]
+        return self._values
 
     def _table(self, ordered: bool = False) -> FiniteTable:
         if ordered:
             self._check_is_numeric()
         if self._sorted is None:
             keys = (
-                self._numbers()
+                self._numbers().astype(np.float64, copy=False)
                 if self._codes is None
                 else np.array([self._codes[label] for label in self._values], float)
             )
@@ -272,6 +237,10 @@ class Discrete(Univariate, HasMass):
     def _log_density(self, x: Values) -> Values:
         return self._table().mass(self.log_probabilities)(x)
 
+    def _overwriter(self) -> Callable[[Values], Values] | None:
+        masses = self._table().mass(self.log_probabilities)
+        return masses.overwrite if isinstance(masses, Lattice) else None
+
     def _tail(self, x: Values, upper: bool, log: bool) -> Values:
         return self._table(ordered=True).tail(upper, self.log_probabilities if log else None)(x)
 
@@ -285,10 +254,6 @@ class Discrete(Univariate, HasMass):
         return self._values.item(int(index)) if size is None else self._values[index]
 
 
-def _weighted(values: Array, p: Floats) -> Summary:
-    return Summary(summarise_view(View(values), View(p), False, False)[0], None, False)
-
-
 def _code_of(label: Any, codes: dict[Hashable, int]) -> float:
     if label is None or label != label:
         return math.nan
@@ -296,14 +261,3 @@ def _code_of(label: Any, codes: dict[Hashable, int]) -> float:
         # A fit keeps zoned times as UTC.
         label = label.astimezone(datetime.UTC).replace(tzinfo=None)
     return codes.get(label, -1)
-
-
-def _results_of(f: Callable[[Any], Any], values: Array) -> Floats:
-    if values.dtype.kind != "O" and len(values) > 1:
-        try:
-            together = f(values.astype(np.float64))
-        except (TypeError, ValueError, IndexError, AttributeError):
-            together = None
-        if isinstance(together, np.ndarray) and together.shape == values.shape:
-            return as_floats(together, "the result of f")
-    return as_floats([f(value) for value in values.tolist()], "the result of f")

@@ -1,6 +1,7 @@
 """The gamma distribution."""
 
 import math
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -148,6 +149,9 @@ class Gamma(Univariate, HasDensity):
 
     def _log_density(self, x: Values) -> Values:
         return gamma_logpdf(x, self._a, self._rate)
+
+    def _overwriter(self) -> Callable[[Values], Values]:
+        return lambda x: gamma_logpdf(x, self._a, self._rate, out=x)
 
     def _tail(self, x: Values, upper: bool, log: bool) -> Values:
         y = clip(x / self._scale if self._given == "scale" else x * self._rate, 0.0, math.inf)

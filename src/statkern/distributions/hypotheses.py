@@ -105,3 +105,11 @@ def values_and_probabilities(values: Any, probabilities: Any) -> tuple[Array, ob
 
 def _could_be_shares(series: Any) -> bool:
     return bool(abs(series.sum() - 1) <= 1e-6 and series.min() >= 0)
+
+
+def saved_logs(logs: object, name: str, shares: Floats) -> Floats:
+    """A state's logarithms of its probabilities, which they outlast where those underflow."""
+    found = as_vectors(logs, f"log_{name}", Rule("be at most 0", -math.inf, 0.0))
+    if found.shape != shares.shape or not np.allclose(np.exp(found), shares):
+        raise ValueError(f"the state's 'log_{name}' must be the logarithms of its '{name}'")
+    return found

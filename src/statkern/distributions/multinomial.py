@@ -12,16 +12,22 @@ from statkern._kernels.distributions.densities import (
     sequence_log_evidence,
     unit_gamma_entropy,
 )
-from statkern._kernels.distributions.likelihoods import share_variances, simplex_log_densities
 from statkern.distributions.base import SHAPE, HasDensity, HasMass
 from statkern.distributions.by_name import matched
 from statkern.distributions.counting import whole
 from statkern.distributions.elementwise import plain, row_sums, sqrt_in_place
+from statkern.distributions.simplex import (
+    check_row_sums,
+    covariance_of,
+    kept_rows,
+    row_log_densities,
+    sums_from,
+    variances_of,
+)
 from statkern.distributions.sufficient import LogMoments, dirichlet_estimate, estimate, moments_of
 from statkern.distributions.summary import counted
-from statkern.input import Array, Floats, as_array, as_floats, as_matrix, as_weights, column_names, view_of
+from statkern.input import Array, Floats, as_array, as_floats, as_matrix, column_names
 from statkern.input.blocks import float_blocks
-from statkern.input.checks import refuse_value
 from statkern.input.parameters import (
     COUNT,
     FRACTION,
@@ -35,57 +41,6 @@ from statkern.input.parameters import (
     shape_of,
     sum_tolerance,
 )
-
-
-def _log_densities(x: Floats, parameters: Floats, n: Values, shape: Shape) -> Floats:
-    """Multinomial log masses, or Dirichlet log densities if n is None, for an array of this shape."""
-    which = None
-    if shape:
-        points = np.broadcast_shapes(x.shape[:-1], shape)
-        x, parameters = (
-            np.broadcast_to(x, points + x.shape[-1:]),
-            np.broadcast_to(parameters, shape + x.shape[-1:]),
-        )
-        which = np.broadcast_to(np.arange(math.prod(shape)).reshape(shape), points).ravel()
-    found = np.empty(x.shape[:-1])
-    totals = None if n is None else np.full(shape, n)
-    simplex_log_densities(view_of(x, x.ndim - 1), np.ascontiguousarray(parameters), totals, which, found)
-    return found
-
-
-def _variances(x: Floats, of_dirichlet: bool) -> Floats:
-    """Those of one categorical draw with these probabilities, or of a Dirichlet with these shapes."""
-    found = np.empty(x.shape)
-    share_variances(np.ascontiguousarray(x), of_dirichlet, found)
-    return found
-
-
-def _sum_from(x: Floats) -> Floats:
-    """Each value's sum with those after it, along the last axis."""
-    return np.add.accumulate(x[..., ::-1], -1)[..., ::-1]
-
-
-def _covariance(p: Floats, scale: Values, variances: Floats) -> Floats:
-    """Minus the scaled outer product, with the variances on its diagonal."""
-    p = np.broadcast_to(p, variances.shape) if p.shape != variances.shape else p
-    matrix: Floats = np.einsum("...i,...j->...ij", p, p, order="C")
-    matrix *= -scale if type(scale) is float else -scale[..., None]
-    np.einsum("...ii->...i", matrix)[...] = variances
-    return matrix
-
-
-def _kept_rows(array: Array, weights: object) -> Array:
-    return np.broadcast_to(weights is None or as_weights(weights, "weights", len(array)) > 0, len(array))
-
-
-def _check_row_sums(array: Array, weights: object, expected: Values, tolerance: float, rule: str) -> None:
-    ones, kept = np.ones(array.shape[1]), _kept_rows(array, weights)
-    for start, block in float_blocks(counted(array, weights, 0)):
-        totals = block @ ones
-        wanted = expected if type(expected) is float else expected[start : start + len(block)]
-        if (wrong := (np.abs(totals - wanted) > tolerance) & kept[start : start + len(block)]).any():
-            at = int(wrong.argmax())
-            refuse_value("data", rule, f"a sum of {totals[at]:.16g}", start + at, array.shape[:1])
 
 
 class Multinomial(HasMass):
@@ -133,7 +88,7 @@ class Multinomial(HasMass):
         if n is None:
             blocks = float_blocks(counted(array, weights, 0))
             totals = np.concatenate([row_sums(block)[:, 0] for _, block in blocks])
-            seen = totals if weights is None else totals[_kept_rows(array, weights)]
+            seen = totals if weights is None else totals[kept_rows(array, weights)]
             n = seen[0] if seen.min() == seen.max() else totals
         else:
             n = as_values(n, "n", COUNT)
@@ -141,7 +96,7 @@ class Multinomial(HasMass):
                 raise ValueError(
                     f"n must be a number or have a value for each row, but has shape {shape_of(n)}"
                 )
-            _check_row_sums(array, weights, n, 0.0, "have rows that sum to n")
+            check_row_sums(array, weights, n, 0.0, "have rows that sum to n")
         if p is None and not means.any():
             raise ValueError("data holds no trials, so p has no estimate")
         names = column_names(data)
@@ -153,7 +108,7 @@ class Multinomial(HasMass):
 
     def var(self) -> Floats:
         """The variance of each category's count."""
-        return _variances(self._p, False) * self._column()  # type: ignore[no-any-return]
+        return variances_of(self._p, False) * self._column()  # type: ignore[no-any-return]
 
     def std(self) -> Floats:
         """The standard deviation of each category's count."""
@@ -161,7 +116,7 @@ class Multinomial(HasMass):
 
     def cov(self) -> Floats:
         """The covariance matrix of the counts."""
-        return _covariance(self._p, self._column(), self.var())
+        return covariance_of(self._p, self._column(), self.var())
 
     def mode(self) -> Floats:
         """The most probable counts. In a tie the earlier category gets more."""
@@ -188,7 +143,7 @@ class Multinomial(HasMass):
         return {"n": self.n, "p": self._p}
 
     def _log_density(self, x: Values) -> Values:
-        return _log_densities(x, self._p, self._n, self._shape)
+        return row_log_densities(x, self._p, self._n, self._shape)
 
     def _draw(self, rng: "np.random.Generator", size: Shape | None) -> Any:
         return rng.multinomial(self.n, self._p, size)
@@ -227,7 +182,7 @@ class Dirichlet(HasDensity):
         """The maximum-likelihood distribution of rows of positive probabilities that sum to 1."""
         array = as_matrix(data, "data")
         logs = LogMoments(array, weights, FRACTION._replace(text="be above 0 and at most 1", highest=1.0))
-        _check_row_sums(array, weights, 1.0, sum_tolerance(array), "have rows that sum to 1")
+        check_row_sums(array, weights, 1.0, sum_tolerance(array), "have rows that sum to 1")
         alpha = dirichlet_estimate(logs.mean / logs.mean.sum(), logs.gap, "alpha")
         return estimate(cls, alpha)._named(column_names(data))
 
@@ -243,9 +198,9 @@ class Dirichlet(HasDensity):
         """The log probability of one sequence of categories with these counts."""
         # Each category in turn against all later ones is a beta evidence.
         k = self._counts(counts)
-        alpha, later = self._alpha, _sum_from(self._alpha)[..., 1:]
+        alpha, later = self._alpha, sums_from(self._alpha)[..., 1:]
         if k.size < 100 * k.shape[-1] or k.shape[-1] > 100:
-            terms = sequence_log_evidence(k[..., :-1], _sum_from(k)[..., :-1], alpha[..., :-1], later)
+            terms = sequence_log_evidence(k[..., :-1], sums_from(k)[..., :-1], alpha[..., :-1], later)
             return plain(terms.sum(-1))
         # NumPy is slow along a short axis.
         trials, total = k[..., -1].copy(), 0.0
@@ -260,7 +215,7 @@ class Dirichlet(HasDensity):
 
     def var(self) -> Floats:
         """The variance of each category's probability."""
-        return _variances(self._alpha, True)
+        return variances_of(self._alpha, True)
 
     def std(self) -> Floats:
         """The standard deviation of each category's probability."""
@@ -269,13 +224,13 @@ class Dirichlet(HasDensity):
             return np.sqrt(variances, out=variances)
         # Each category against all the others is a beta variable.
         others = np.zeros(self._alpha.shape)
-        others[..., :-1] += _sum_from(self._alpha)[..., 1:]
+        others[..., :-1] += sums_from(self._alpha)[..., 1:]
         others[..., 1:] += self._alpha.cumsum(-1)[..., :-1]
         return formulas.beta_std(self._alpha, others)  # type: ignore[no-any-return]
 
     def cov(self) -> Floats:
         """The covariance matrix of the probabilities."""
-        return _covariance(self.mean(), 1 / (self._total() + 1), self.var())
+        return covariance_of(self.mean(), 1 / (self._total() + 1), self.var())
 
     def mode(self) -> Floats:
         """The point of highest density. NaN if every alpha is 1, or any is below 1."""
@@ -313,7 +268,7 @@ class Dirichlet(HasDensity):
         return {"alpha": self._alpha}
 
     def _log_density(self, x: Values) -> Values:
-        return _log_densities(x, self._alpha, None, self._shape)
+        return row_log_densities(x, self._alpha, None, self._shape)
 
     def _draw(self, rng: "np.random.Generator", size: Shape | None) -> Any:
         if not self._shape:

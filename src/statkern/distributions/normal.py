@@ -1,6 +1,7 @@
 """The normal distribution."""
 
 import math
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -146,6 +147,9 @@ class Normal(Univariate, HasDensity):
 
     def _density(self, x: Values) -> Values:
         return normal_pdf(x, self._mu, self._sigma)
+
+    def _overwriter(self) -> Callable[[Values], Values]:
+        return lambda x: normal_logpdf(x, self._mu, self._sigma, out=x)
 
     def _tail(self, x: Values, upper: bool, log: bool) -> Values:
         z = standard_score(self._mu, x, self._sigma) if upper else standard_score(x, self._mu, self._sigma)

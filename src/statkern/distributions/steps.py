@@ -56,6 +56,10 @@ class Lattice:
         lattice_function(self._first, self._heights, self._only_whole, x, out)
         return plain(out)
 
+    def overwrite(self, x: Floats) -> Floats:
+        lattice_function(self._first, self._heights, self._only_whole, x, x)
+        return x
+
 
 def _packed(x: Values) -> Floats:
     x = np.asarray(x, order="C")
