@@ -93,7 +93,8 @@ class Keyed(Accumulator):
     def missing(self) -> int:
         """The rows that were left out because a label was missing."""
         with self._lock:
-            self._flush()
+            if self._pushed:
+                self._flush()
             return self._missing
 
     def merge(self, other: Self) -> Self:
@@ -113,8 +114,11 @@ class Keyed(Accumulator):
         """Start from the summary of one batch."""
         if tables[0].rows == 0 and not any(map(column_names, tables)):
             return
-        families = map(family_of, summary.keys)
-        self._sides = [Side(column_names(table), [next(families) for _ in table.columns]) for table in tables]
+        families, first = list(map(family_of, summary.keys)), 0
+        for table in tables:
+            names = None if table.names == [0] else column_names(table)
+            self._sides.append(Side(names, families[first : first + len(table.columns)]))
+            first += len(table.columns)
         self._main = summary
 
     def _extent(self) -> str:
@@ -123,12 +127,13 @@ class Keyed(Accumulator):
         return f"{rows:,} rows" + f", and {self.missing:,} with a missing label" * bool(self.missing)
 
     def _take(self, other: Self, name: str | None = None) -> Self:
-        """Merge an accumulator that no other thread has. Errors name it, or else the arguments of update."""
-        if not other._sides:
+        """Merge a new batch or a copy, in which nothing waits. Errors name it, or else update's arguments."""
+        if other._main is None:
             return self
-        keys, states = other._summary()
+        keys, states = other._main
         with self._lock:
-            self._flush()
+            if self._pushed:
+                self._flush()
             sides = other._sides
             if self._sides and self._sides != sides:
                 sides, keys = self._matched(sides, keys, name)
@@ -155,7 +160,8 @@ class Keyed(Accumulator):
     def _summary(self) -> Summary:
         """Everything seen, with distinct keys in order."""
         with self._lock:
-            self._flush()
+            if self._pushed:
+                self._flush()
             if self._main is None:
                 return Summary((np.empty(0),) * len(self._ARGUMENTS), self._no_states())
             if self._waiting:
@@ -184,10 +190,9 @@ class Keyed(Accumulator):
                 self._pushed_types = types
 
     def _flush(self) -> None:
-        if self._pushed:
-            batch = self._of_batch(*map(list, zip(*self._pushed, strict=True)))
-            self._pushed = []
-            self._take(batch)
+        batch = self._of_batch(*map(list, zip(*self._pushed, strict=True)))
+        self._pushed = []
+        self._take(batch)
 
     def __getstate__(self) -> dict[str, Any]:
         with self._lock:
