@@ -11,7 +11,16 @@ _Raised = TypeVar("_Raised", bound=Exception)
 
 
 class NotFittedError(ValueError, AttributeError):
-    """A model was used before it was fitted."""
+    """A model was used before it was fitted.
+
+    If scikit-learn is loaded, what is raised is also its error of this name.
+
+    Examples
+    --------
+    >>> stk.KMeans().predict([[1.0]])  # doctest: +IGNORE_EXCEPTION_DETAIL
+    Traceback (most recent call last):
+    NotFittedError: this KMeans is not fitted yet: call fit first
+    """
 
 
 class NoRowsError(ValueError):
@@ -19,7 +28,17 @@ class NoRowsError(ValueError):
 
 
 class ConvergenceWarning(UserWarning):
-    """A fit stopped before it converged."""
+    """A fit stopped before it converged, or found fewer clusters than were asked for.
+
+    If scikit-learn is loaded, filters for its warning of this name also catch it.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> with warnings.catch_warnings(action="ignore", category=stk.ConvergenceWarning):
+    ...     stk.KMeans(2).fit([[1], [1], [1]]).inertia_
+    0.0
+    """
 
 
 class DataConversionWarning(UserWarning):

@@ -16,22 +16,68 @@ _MOST_THREADS = 1024
 
 
 def set_num_threads(n: int) -> None:
-    """Use at most `n` threads, from 1 to 1,024, in later calls. Results do not depend on it."""
+    """Limit the threads that later calls use. Results do not depend on it.
+
+    The limit starts as STATKERN_NUM_THREADS, or else OMP_NUM_THREADS, or else the number of usable CPUs.
+
+    Parameters
+    ----------
+    n : int
+        From 1 to 1,024. It holds for the whole process.
+
+    Examples
+    --------
+    >>> stk.set_num_threads(1)
+    >>> stk.get_num_threads()
+    1
+    """
     pool.set_threads(check_integer(n, "n", 1, _MOST_THREADS))
 
 
 def get_num_threads() -> int:
-    """The most threads that a call uses."""
+    """The most threads that a call uses.
+
+    Returns
+    -------
+    int
+
+    Examples
+    --------
+    >>> stk.set_num_threads(2)
+    >>> stk.get_num_threads()
+    2
+    """
     return pool.get_threads()
 
 
 def get_include() -> str:
-    """The folder that holds statkern.h, the header of the C interface."""
+    """The folder that holds statkern.h, the header of the C interface.
+
+    Returns
+    -------
+    str
+        For a C compiler's include path.
+
+    Examples
+    --------
+    >>> import os
+    >>> "statkern.h" in os.listdir(stk.get_include())
+    True
+    """
     return os.path.join(os.path.dirname(__file__), "include")
 
 
 def show_config() -> None:
-    """Print the version, the SIMD tier in use and the thread count."""
+    """Print the version, the SIMD tier in use and the thread count.
+
+    Examples
+    --------
+    >>> stk.show_config()
+    statkern ..., compiler ...
+    Python ..., NumPy ...
+    SIMD tier: ... (available: ...)
+    threads: ...
+    """
     print(f"statkern {cpu.version}, compiler {cpu.compiler}")
     print(f"Python {sys.version.split()[0]}, NumPy {np.__version__}")
     print(f"SIMD tier: {TIER} (available: {', '.join(cpu.usable_tiers())})")

@@ -58,6 +58,7 @@ class KMeans(Clusterer, Transformer):
     Parameters
     ----------
     n_clusters : int
+        At most the number of rows.
     init : "k-means++", "random", array of shape (n_clusters, columns), or callable
         The starting centres: by greedy k-means++, rows drawn by weight, as given, or from
         `init(X, n_clusters, random_state=)`.
@@ -89,6 +90,12 @@ class KMeans(Clusterer, Transformer):
     n_features_in_ : int
     feature_names_in_ : array of str
         If X had column names.
+
+    Examples
+    --------
+    >>> model = stk.KMeans(2, random_state=0).fit([[0, 0], [0, 2], [10, 0], [10, 2]])
+    >>> sorted(model.cluster_centers_.tolist()), model.inertia_
+    ([[0.0, 1.0], [10.0, 1.0]], 4.0)
     """
 
     cluster_centers_: Floats
@@ -126,6 +133,7 @@ class KMeans(Clusterer, Transformer):
         Parameters
         ----------
         X : array or table of shape (rows, columns), Batches, or Dask collection
+            Finite numbers. They are read many times, so an iterator is refused.
         y : ignored
         sample_weight : array of shape (rows,), optional
             A row of weight w counts w times.
@@ -152,7 +160,17 @@ class KMeans(Clusterer, Transformer):
         return self._commit(source.columns, source.names, **fitted)
 
     def predict(self, X: object) -> Array:
-        """The number of each row's nearest centre, as int32."""
+        """The number of each row's nearest centre.
+
+        Parameters
+        ----------
+        X : array or table with the columns of the fit, Batches, or Dask collection
+
+        Returns
+        -------
+        int32 array of shape (rows,)
+            `Batches` give `Batches`, and a Dask collection gives a lazy one.
+        """
         return nearest_labels(self._rows(X, finite=False), self._centres())
 
     def predict_one(self, row: object) -> int:
@@ -161,7 +179,13 @@ class KMeans(Clusterer, Transformer):
         return label if label >= 0 else int(nearest_labels(self._row(row)[None], self._centres())[0])
 
     def transform(self, X: object) -> Any:
-        """Each row's distance to each centre: float32 for float32 rows, and otherwise float64."""
+        """Each row's distance to each centre. X is as for `predict`.
+
+        Returns
+        -------
+        array of shape (rows, n_clusters)
+            float32 for float32 rows, and otherwise float64. `set_output` can make it a data frame.
+        """
         return self._output(self._distances(self._rows(X)), X)
 
     def transform_one(self, row: object) -> Array:
@@ -170,7 +194,10 @@ class KMeans(Clusterer, Transformer):
         return self._distances(self._row(row)[None]).ravel() if distances is None else distances
 
     def score(self, X: object, y: object = None, sample_weight: object = None) -> float:
-        """Minus the weighted sum of squared distances from these rows to their nearest centres."""
+        """Minus the weighted sum of squared distances from these rows to their nearest centres.
+
+        X, y and sample_weight are as for `fit`, and X may also be an iterator of batches.
+        """
         source = as_source(X, None, sample_weight, read=partial(self._rows, finite=False), once=True)
         return -rounded(source.reduce(partial(_inertia, self._centres()), add))
 

@@ -142,6 +142,12 @@ def kmeans_plusplus(
     centers : float64 array of shape (n_clusters, columns)
     indices : array of shape (n_clusters,)
         The chosen rows. They repeat only if X has fewer than `n_clusters` different rows.
+
+    Examples
+    --------
+    >>> centers, indices = stk.kmeans_plusplus([[0], [0], [10], [10]], 2, random_state=0)
+    >>> np.sort(centers.ravel())
+    array([ 0., 10.])
     """
     count = check_integer(n_clusters, "n_clusters", 1)
     trials = None if n_local_trials is None else check_integer(n_local_trials, "n_local_trials", 1, 10**6)

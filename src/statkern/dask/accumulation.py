@@ -29,6 +29,11 @@ def accumulate(
         or arrays with the same rows.
     progress : bool or callable
         True shows a bar. A callable gets a `Progress` after each chunk.
+
+    Returns
+    -------
+    accumulator
+        The one that was given, updated.
     """
     if not isinstance(accumulator, Accumulator):
         raise TypeError(f"accumulator must be an accumulator such as Moments(), not {accumulator!r:.60}")

@@ -66,6 +66,15 @@ class PCA(Transformer):
     n_components_ : int
     n_samples_ : int or float
         The number of rows, or the sum of their weights.
+    n_features_in_ : int
+    feature_names_in_ : array of str
+        If X had column names.
+
+    Examples
+    --------
+    >>> model = stk.PCA(1).fit([[0, 0], [3, 4], [6, 8]])
+    >>> model.components_.round(3), model.transform([[6, 8]]).round(3)
+    (array([[0.6, 0.8]]), array([[5.]]))
     """
 
     components_: Floats
@@ -104,7 +113,19 @@ class PCA(Transformer):
     def fit(
         self, X: object, y: object = None, sample_weight: object = None, *, progress: ProgressOption = False
     ) -> Self:
-        """Find the components. `y` is ignored, and a row of weight w counts w times."""
+        """Find the components, and return the model.
+
+        Parameters
+        ----------
+        X : array or table of shape (rows, columns), Batches, iterator of batches, or Dask collection
+            Finite numbers. Rows that come in parts are read once, for their covariance matrix, unless
+            `svd_solver` is "full", which reads them again and so refuses an iterator.
+        y : ignored
+        sample_weight : array of shape (rows,), optional
+            A row of weight w counts w times. The weights must sum to more than 1.
+        progress : bool or callable
+            True shows a bar. A callable gets a `Progress` at each pass and after each part.
+        """
         always_svd = self.svd_solver == "full"
         with Reporter(type(self).__name__, progress) as reporter:
             source = as_source(
@@ -120,7 +141,10 @@ class PCA(Transformer):
         return self._commit(source.columns, source.names, _spread=kept, **fitted)
 
     def partial_fit(self, X: object, y: object = None, sample_weight: object = None) -> Self:
-        """Fit on these rows and all earlier ones, as if they were one batch."""
+        """Fit on these rows and all earlier ones, as if they were one batch, and return the model.
+
+        X, y and sample_weight are as for `fit`. The earlier rows are kept only as their covariance matrix.
+        """
         with self._adding_rows():
             self._add(as_source(X, None, sample_weight, read=_unchecked_matrix, once=True))
         return self
@@ -143,7 +167,18 @@ class PCA(Transformer):
         )
 
     def transform(self, X: object) -> Any:
-        """Each row's coordinates along the components: float32 for float32 rows, and otherwise float64."""
+        """Each row's coordinates along the components.
+
+        Parameters
+        ----------
+        X : array or table with the columns of the fit, Batches, or Dask collection
+
+        Returns
+        -------
+        array of shape (rows, n_components_)
+            float32 for float32 rows, and otherwise float64. `set_output` can make it a data frame.
+            `Batches` give `Batches`, and a Dask collection gives a lazy one.
+        """
         return self._output(self._coordinates(self._rows(X, finite=False)), X)
 
     def transform_one(self, row: object) -> Array:
@@ -179,7 +214,7 @@ class PCA(Transformer):
         return log_density(self._rows(X, finite=False), *self._frame(), *self._positive_variances())
 
     def score(self, X: object, y: object = None, sample_weight: object = None) -> float:
-        """The mean of `score_samples`."""
+        """The mean of `score_samples`. X, y and sample_weight are as for `fit`."""
         return float(log_densities(self, X, sample_weight).mean())
 
     def _check_parameters(self, most: int) -> None:

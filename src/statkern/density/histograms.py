@@ -92,6 +92,11 @@ def histogram(
         int64, or float64 with `weights` or `density`.
     edges : ndarray
         float64, one more than there are bins.
+
+    Examples
+    --------
+    >>> stk.histogram([1, 2, 2, 4], bins=3)
+    (array([1, 2, 1]), array([1., 2., 3., 4.]))
     """
     values = as_array(x, "x")
     if nan_policy != "propagate" and check_nan_policy(nan_policy) == "raise":
@@ -131,6 +136,12 @@ class Histogram(Accumulator):
         The count, or the weight, that fell in no bin.
     count, weight_sum : int, float
         Of all values seen, whether in a bin or not.
+
+    Examples
+    --------
+    >>> seen = stk.Histogram(2, range=(0, 10)).update([1, 2, 7]).update([3, 99])
+    >>> seen.counts, seen.above
+    (array([3, 1]), 1)
     """
 
     def __init__(self, bins: Any, range: Any = None) -> None:
@@ -170,7 +181,17 @@ class Histogram(Accumulator):
         return self
 
     def update(self, batch: object, weights: object = None, *, progress: ProgressOption = False) -> Self:
-        """Count values of any shape, a stream of them or a Dask collection, and return this histogram."""
+        """Count a batch of values, and return this histogram.
+
+        Parameters
+        ----------
+        batch : array_like, stream of batches or Dask collection
+            Values in any shape.
+        weights : array_like, optional
+            How many times each value counts: finite and not negative.
+        progress : bool or callable
+            True shows a bar. A callable gets a `Progress` after each part.
+        """
         if progress or comes_in_parts(batch):
             return self._update_in_parts(progress, batch=batch, weights=weights)
         values = as_array(batch, "batch")

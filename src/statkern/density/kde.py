@@ -135,6 +135,11 @@ class KDE:
         The kernel's standard deviation; one for each column if `x` was 2-D.
     covariance_ : ndarray
         The kernel's covariance matrix.
+
+    Examples
+    --------
+    >>> stk.KDE(bandwidth=1).fit([0, 4]).pdf([0, 2]).round(3)
+    array([0.2  , 0.054])
     """
 
     def __init__(self, bandwidth: Any = "scott", bounds: Any = None) -> None:
@@ -232,7 +237,9 @@ class KDE:
 
         Returns
         -------
-        points, density
+        points : ndarray, or in several dimensions a tuple with one for each axis
+        density : ndarray
+            With an axis for each dimension.
         """
         estimate = self._fitted().estimate
         columns = estimate.columns
@@ -250,7 +257,20 @@ class KDE:
         return Grid(points[0] if columns == 1 else tuple(points), density)
 
     def sample(self, size: int | tuple[int, ...] | None = None, rng: object = None) -> Any:
-        """Random draws, of shape `size`; with one more axis, for the coordinates, if `x` was 2-D."""
+        """Random draws from the estimate.
+
+        Parameters
+        ----------
+        size : int, tuple of int or None
+            None draws once.
+        rng : int, Generator or None
+            A seed or a generator.
+
+        Returns
+        -------
+        float or ndarray
+            Of shape `size`; with one more axis, for the coordinates, if `x` was 2-D.
+        """
         estimate, flat, _ = self._fitted()
         extents = () if size is None else size if isinstance(size, tuple | list) else (size,)
         shape = [check_integer(count, "size", 0) for count in extents]

@@ -22,7 +22,7 @@ class Clusterer(Estimator):
     labels_: Array
 
     def fit_predict(self, X: object, y: object = None, *fit_arguments: object, **fit_options: object) -> Any:
-        """Fit, and return each row's cluster."""
+        """Fit, and return each row's cluster. The arguments are those of `fit`."""
         self.fit(X, y, *fit_arguments, **fit_options)
         return self.labels_ if hasattr(self, "labels_") else self.predict(X)
 
@@ -43,7 +43,10 @@ class Transformer(Estimator):
     def fit_transform(
         self, X: object, y: object = None, *fit_arguments: object, **fit_options: object
     ) -> Any:
-        """Fit, and return the same rows transformed."""
+        """Fit, and return the same rows transformed.
+
+        The arguments are those of `fit`. X is read again, so it cannot be an iterator.
+        """
         check_repeatable(X, "X")
         return self.fit(X, y, *fit_arguments, **fit_options).transform(X)
 

@@ -79,7 +79,16 @@ class Classifier(Estimator):
     predict: Any
 
     def score(self, X: object, y: object = None, sample_weight: object = None) -> float:
-        """The share of rows whose class is predicted rightly. A batch may hold its own y."""
+        """The share of rows whose class is predicted rightly.
+
+        Parameters
+        ----------
+        X : array or table of shape (rows, columns), Batches, or Dask collection
+        y : array of shape (rows,)
+            The true classes. Leave it out if each batch is a tuple that holds its own.
+        sample_weight : array of shape (rows,), optional
+            A row of weight w counts w times.
+        """
         self._check_fitted()
         with np.errstate(over="ignore"):
             right, total = summed_scores(self.predict, partial(_hits, self.classes_), X, y, sample_weight)
@@ -102,7 +111,21 @@ class Regressor(Estimator):
     predict: Any
 
     def score(self, X: object, y: object = None, sample_weight: object = None) -> float:
-        """R squared, averaged over the targets. A constant target scores 1 if it is matched, else 0."""
+        """R squared, averaged over the targets. A constant target scores 1 if it is matched, else 0.
+
+        Parameters
+        ----------
+        X : array or table of shape (rows, columns), Batches, or Dask collection
+        y : array of shape (rows,) or (rows, targets)
+            The true targets. Leave it out if each batch is a tuple that holds its own.
+        sample_weight : array of shape (rows,), optional
+            A row of weight w counts w times.
+
+        Returns
+        -------
+        float
+            NaN with fewer than two rows.
+        """
         moments = summed_scores(self.predict, _targets_and_errors, X, y, sample_weight)
         # Roots of mean squares, unlike the squares, neither overflow nor underflow.
         spread, scatter = np.reshape(moments.std(), (2, -1))

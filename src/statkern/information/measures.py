@@ -81,6 +81,8 @@ def entropy(
     ----------
     p : array_like
         Probabilities or counts: finite and not negative.
+    *others
+        Refused: for the relative entropy of two distributions, use `kl_divergence`.
     base : float, optional
         The base of the logarithm: 2 for bits. The default is e.
     axis : int, tuple of int or None
@@ -94,6 +96,11 @@ def entropy(
     -------
     float64 or ndarray
         One value for each distribution; NaN for one that is empty or sums to 0.
+
+    Examples
+    --------
+    >>> print(f"{stk.entropy([2, 1, 1], base=2):.3f}")
+    1.500
     """
     if others:
         raise TypeError("entropy takes one distribution: for the relative entropy, use kl_divergence(p, q)")
@@ -128,6 +135,11 @@ def cross_entropy(
     -------
     float64 or ndarray
         Infinite where `p` has an outcome to which `q` gives no weight.
+
+    Examples
+    --------
+    >>> print(f"{stk.cross_entropy([0.5, 0.5], [0.25, 0.75], base=2):.3f}")
+    1.208
     """
     return _measure(CROSS, *_pair(p, q), base, axis, nan_policy, keepdims)
 
@@ -154,6 +166,11 @@ def kl_divergence(
     -------
     float64 or ndarray
         Never negative. Infinite where `p` has an outcome to which `q` gives no weight.
+
+    Examples
+    --------
+    >>> print(f"{stk.kl_divergence([0.5, 0.5], [0.25, 0.75], base=2):.3f}")
+    0.208
     """
     return _measure(KL, *_pair(p, q), base, axis, nan_policy, keepdims)
 
@@ -180,5 +197,10 @@ def js_divergence(
     -------
     float64 or ndarray
         From 0 to log 2. Its square root is the Jensen-Shannon distance.
+
+    Examples
+    --------
+    >>> print(f"{stk.js_divergence([1, 0], [0, 1], base=2):.3f}")
+    1.000
     """
     return _measure(JS, *_pair(p, q), base, axis, nan_policy, keepdims)

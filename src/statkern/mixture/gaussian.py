@@ -30,6 +30,7 @@ class GaussianMixture(ComponentModel):
     Parameters
     ----------
     n_components : int
+        At most the number of rows.
     covariance_type : "full", "tied", "diag" or "spherical"
         A matrix for each component, one matrix for all, a variance for each component and column, or one
         variance for each component.
@@ -73,6 +74,12 @@ class GaussianMixture(ComponentModel):
     n_features_in_ : int
     feature_names_in_ : array of str
         If X had column names.
+
+    Examples
+    --------
+    >>> model = stk.GaussianMixture(2, random_state=0).fit([[-1], [1], [19], [21]])
+    >>> np.sort(model.means_.ravel()).round(3), model.weights_.round(3)
+    (array([ 0., 20.]), array([0.5, 0.5]))
     """
 
     weights_: Floats
@@ -122,7 +129,18 @@ class GaussianMixture(ComponentModel):
     def fit(
         self, X: object, y: object = None, sample_weight: object = None, *, progress: ProgressOption = False
     ) -> Self:
-        """Find the components. `y` is ignored, and a row of weight w counts w times."""
+        """Find the components, and return the model.
+
+        Parameters
+        ----------
+        X : array or table of shape (rows, columns), Batches, or Dask collection
+            Finite numbers. They are read many times, so an iterator is refused.
+        y : ignored
+        sample_weight : array of shape (rows,), optional
+            A row of weight w counts w times.
+        progress : bool or callable
+            True shows a bar. A callable gets a `Progress` at each pass and after each part.
+        """
         with Reporter(type(self).__name__, progress) as reporter:
             source = as_source(X, None, sample_weight, reporter=reporter)
             return self._commit(source.columns, source.names, **self._fitted(source))
@@ -130,11 +148,21 @@ class GaussianMixture(ComponentModel):
     def fit_predict(
         self, X: object, y: object = None, sample_weight: object = None, *, progress: ProgressOption = False
     ) -> Array:
-        """Fit, and return each row's likeliest component."""
+        """Fit, and return each row's likeliest component. The arguments are those of `fit`."""
         return self.fit(X, y, sample_weight, progress=progress).predict(X)
 
     def predict(self, X: object) -> Array:
-        """The number of each row's likeliest component, the lowest on a tie, as int64."""
+        """The number of each row's likeliest component, the lowest on a tie.
+
+        Parameters
+        ----------
+        X : array or table with the columns of the fit, Batches, or Dask collection
+
+        Returns
+        -------
+        int64 array of shape (rows,)
+            `Batches` give `Batches`, and a Dask collection gives a lazy one.
+        """
         return self._answer(self._rows(X, finite=False), LABELS)
 
     def predict_one(self, row: object) -> int:
@@ -152,7 +180,7 @@ class GaussianMixture(ComponentModel):
         return score
 
     def score(self, X: object, y: object = None, sample_weight: object = None) -> float:
-        """The mean log density of these rows."""
+        """The mean log density of these rows. X, y and sample_weight are as for `fit`."""
         return self._likelihood(X, sample_weight)[0]
 
     def bic(self, X: object, sample_weight: object = None) -> float:
@@ -166,7 +194,14 @@ class GaussianMixture(ComponentModel):
         return -2 * mean * count + 2 * self._free_parameters()
 
     def sample(self, n_samples: int = 1) -> tuple[Floats, Array]:
-        """Random rows from the mixture, and the component of each. They come in the components' order."""
+        """Draw `n_samples` random rows from the mixture, by the model's `random_state`.
+
+        Returns
+        -------
+        rows : float64 array of shape (n_samples, columns)
+            They come in the components' order.
+        components : array of shape (n_samples,)
+        """
         _, (means, weights, factors), kind = self._current()
         seed = as_random_state(None) if self.random_state is None else self.random_state
         rng = as_rng(seed, "random_state")

@@ -21,7 +21,13 @@ class ComponentModel(Estimator):
     """A model that shares each row among its components. Its answers follow edits of fitted attributes."""
 
     def predict_proba(self, X: object) -> Floats:
-        """Each component's responsibility for each row: float64 of shape (rows, components)."""
+        """Each component's responsibility for each row. X is as for `predict`.
+
+        Returns
+        -------
+        float64 array of shape (rows, components)
+            Each row sums to 1.
+        """
         return self._answer(self._rows(X, finite=False), RESPONSIBILITIES)
 
     def predict_proba_one(self, row: object) -> Floats:

@@ -93,6 +93,13 @@ class SoftKMeans(ComponentModel, KMeans):
     n_features_in_ : int
     feature_names_in_ : array of str
         If X had column names.
+
+    Examples
+    --------
+    >>> model = stk.SoftKMeans(2, beta=1, init=[[0], [10]]).fit([[-1], [1], [9], [11]])
+    >>> model.predict_proba([[5], [5.1]]).round(3)
+    array([[0.5  , 0.5  ],
+           [0.269, 0.731]])
     """
 
     beta_: float
@@ -122,7 +129,18 @@ class SoftKMeans(ComponentModel, KMeans):
     def fit(
         self, X: object, y: object = None, sample_weight: object = None, *, progress: ProgressOption = False
     ) -> Self:
-        """Find the centres. `y` is ignored, and a row of weight w counts w times."""
+        """Find the centres, and return the model.
+
+        Parameters
+        ----------
+        X : array or table of shape (rows, columns), Batches, or Dask collection
+            Finite numbers. They are read many times, so an iterator is refused.
+        y : ignored
+        sample_weight : array of shape (rows,), optional
+            A row of weight w counts w times.
+        progress : bool or callable
+            True shows a bar. A callable gets a `Progress` at each pass and after each part.
+        """
         with Reporter(type(self).__name__, progress) as reporter:
             source = as_source(X, None, sample_weight, reporter=reporter)
             return self._commit(source.columns, source.names, **self._fitted(source))

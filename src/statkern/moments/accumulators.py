@@ -52,8 +52,16 @@ class Moments(Stream, MomentReads, ColumnAccumulator):
 
     Attributes
     ----------
+    count, weight_sum : number or ndarray
+        The rows taken in, and their weight. With "omit", the values present in each column.
     names : list of str or None
         The columns' names, once a table has given them.
+
+    Examples
+    --------
+    >>> moments = stk.Moments().update([1, 2, 3]).update([4, 5])
+    >>> print(f"{moments.count} {moments.mean():.1f} {moments.var(ddof=1):.1f}")
+    5 3.0 2.5
     """
 
     _OPTIONS = ("order", "nan_policy")
@@ -119,8 +127,18 @@ class Covariance(ColumnAccumulator):
 
     Attributes
     ----------
+    count, weight_sum : number or ndarray
+        The rows taken in, and their weight. With "omit", the values present in each column.
+    pair_counts : ndarray
+        For each pair of columns, the rows that its covariance rests on.
     names : list of str or None
         The columns' names, once a table has given them.
+
+    Examples
+    --------
+    >>> stk.Covariance().update([[1, 2], [2, 4]]).update([[3, 9]]).cov().round(3)
+    array([[ 1. ,  3.5],
+           [ 3.5, 13. ]])
     """
 
     def __init__(self, nan_policy: NanPolicy = "propagate") -> None:

@@ -101,6 +101,12 @@ def cov(
     Returns
     -------
     float64, or ndarray of shape (columns, columns)
+
+    Examples
+    --------
+    >>> stk.cov([[1, 2], [2, 4], [3, 9]]).round(3)
+    array([[ 1. ,  3.5],
+           [ 3.5, 13. ]])
     """
     return read_columns(x, y, weights, nan_policy, (COVARIANCE, *check_divisor(ddof, weight_kind)))[0]
 
@@ -127,5 +133,11 @@ def corr(
     -------
     float64, or ndarray of shape (columns, columns)
         Within -1..1; NaN where a column is constant.
+
+    Examples
+    --------
+    >>> x, y = [1, 2, 3, 4], [1, 4, 9, 100]
+    >>> print(f"{stk.corr(x, y):.3f} {stk.corr(x, y, 'spearman'):.3f}")
+    0.816 1.000
     """
     return read_columns(x, y, weights, nan_policy, PEARSON, is_ranked(method))[0]

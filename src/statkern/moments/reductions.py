@@ -112,6 +112,11 @@ def mean(
     -------
     float64 or ndarray of float64
         NaN where there is no data.
+
+    Examples
+    --------
+    >>> stk.mean([[1, 10], [3, np.nan]], axis=0, nan_policy="omit")
+    array([ 2., 10.])
     """
     result = read_quickly(x, MEAN, axis, 0, weights, "frequency", nan_policy, keepdims)
     if result is None:
@@ -153,6 +158,11 @@ def var(
     -------
     float64 or ndarray of float64
         Exactly 0 for constant data, and NaN where there is too little.
+
+    Examples
+    --------
+    >>> print(stk.var([1e9 + 1, 1e9 + 2, 1e9 + 3], ddof=1))
+    1.0
     """
     result = read_quickly(x, VARIANCE, axis, ddof, weights, weight_kind, nan_policy, keepdims)
     if result is None:
@@ -185,6 +195,11 @@ def std(
     -------
     float64 or ndarray of float64
         Exactly 0 for constant data, and NaN where there is too little.
+
+    Examples
+    --------
+    >>> stk.std([[1, 10], [3, 30]], axis=0)
+    array([ 1., 10.])
     """
     result = read_quickly(x, DEVIATION, axis, ddof, weights, weight_kind, nan_policy, keepdims)
     if result is None:
@@ -219,6 +234,11 @@ def sem(
     -------
     float64 or ndarray of float64
         NaN where there is too little data.
+
+    Examples
+    --------
+    >>> print(f"{stk.sem([2, 4, 6, 8]):.3f}")
+    1.291
     """
     result = read_quickly(x, STANDARD_ERROR, axis, ddof, weights, weight_kind, nan_policy, keepdims)
     if result is None:
@@ -253,6 +273,11 @@ def skew(
     -------
     float64 or ndarray of float64
         NaN for constant data, and where there is too little.
+
+    Examples
+    --------
+    >>> print(f"{stk.skew([1, 1, 1, 5]):.3f}")
+    1.155
     """
     call = (x, SKEW, axis, 0 if bias else 1, weights, weight_kind, nan_policy, keepdims)
     result = read_quickly(*call)
@@ -289,6 +314,11 @@ def kurtosis(
     -------
     float64 or ndarray of float64
         NaN for constant data, and where there is too little.
+
+    Examples
+    --------
+    >>> print(f"{stk.kurtosis([1, 2, 3, 4, 5]):.3f}")
+    -1.300
     """
     call = (x, KURTOSIS, axis, 0 if bias else 1, weights, weight_kind, nan_policy, keepdims)
     result = read_quickly(*call)

@@ -79,10 +79,18 @@ class NaiveBayesBase(Classifier):
     def fit(
         self, X: object, y: object = None, sample_weight: object = None, *, progress: ProgressOption = False
     ) -> Self:
-        """Learn from the rows X, of the classes y, in one pass. A weight counts a row that many times.
+        """Learn from the rows in one pass, and return the model.
 
-        X may also be `Batches`, an iterator of batches, or a Dask collection. A batch may hold its own y.
-        `progress` is True for a bar, or a function that hears of each part.
+        Parameters
+        ----------
+        X : array or table of shape (rows, columns), Batches, iterator of batches, or Dask collection
+            The model's own help says what its cells may hold.
+        y : array of shape (rows,)
+            Each row's class. Leave it out if each batch is a tuple that holds its own.
+        sample_weight : array of shape (rows,), optional
+            A row of weight w counts w times.
+        progress : bool or callable
+            True shows a bar. A callable gets a `Progress` at each pass and after each part.
         """
         with Reporter(type(self).__name__, progress) as reporter:
             source = as_source(X, y, sample_weight, read=self._read, reporter=reporter, once=True)
@@ -91,9 +99,14 @@ class NaiveBayesBase(Classifier):
     def partial_fit(
         self, X: object, y: object = None, classes: object = None, sample_weight: object = None
     ) -> Self:
-        """Learn from more rows. The model is the one that `fit` gives for all the rows so far.
+        """Learn from more rows, and return the model: the one that `fit` gives for all the rows so far.
 
-        A class is added when it first comes. Once `classes` has listed them, any other is an error.
+        Parameters
+        ----------
+        X, y, sample_weight
+            As for `fit`.
+        classes : array, optional
+            All the classes: from then on, any other is an error. By default a class is added when it comes.
         """
         with self._adding_rows():
             source = as_source(X, y, sample_weight, read=self._read, once=True)
@@ -125,12 +138,22 @@ class NaiveBayesBase(Classifier):
         return self._commit(source.columns, names, classes_=tally.classes.copy(), _compiled=fit)
 
     def predict(self, X: object) -> Array:
-        """Each row's most probable class. Of equally probable ones, the first in `classes_`."""
+        """Each row's most probable class. Of equally probable ones, the first in `classes_`.
+
+        Parameters
+        ----------
+        X : array or table with the columns of the fit, Batches, or Dask collection
+
+        Returns
+        -------
+        array of shape (rows,)
+            `Batches` give `Batches`, and a Dask collection gives a lazy one.
+        """
         best = self._answer(X, BEST)
         return self.classes_.take(best)
 
     def predict_proba(self, X: object) -> Floats:
-        """The probability of each of `classes_`, for each row."""
+        """The probability of each of `classes_`, of shape (rows, classes). X is as for `predict`."""
         return self._answer(X, PROBABILITIES)
 
     def predict_log_proba(self, X: object) -> Floats:
@@ -159,6 +182,11 @@ class NaiveBayesBase(Classifier):
             As for `predict_one`.
         label, against : optional
             Two classes. One that is not given is the most probable of the rest, `label` first.
+
+        Returns
+        -------
+        Explanation
+            It prints as a table, and has `prior_odds`, `likelihood_ratios` and `posterior_odds`.
         """
         fit, cells = self._fit, self._cells(row)
         if len(self.classes_) < 2:

@@ -104,7 +104,15 @@ class MultinomialNB(DiscreteNB):
     ----------
     classes_, class_count_, class_prior_, class_log_prior_ : ndarray of shape (classes,)
     feature_count_, feature_log_prob_ : ndarray of shape (classes, columns)
-    n_features_in_, feature_names_in_
+    n_features_in_ : int
+    feature_names_in_ : array of str
+        If X had column names.
+
+    Examples
+    --------
+    >>> model = stk.MultinomialNB().fit([[3, 0], [0, 3]], ["ham", "spam"])
+    >>> model.predict_proba([[0, 1]]).round(3)
+    array([[0.2, 0.8]])
     """
 
     _read = staticmethod(dense_or_sparse_rows)
@@ -152,7 +160,15 @@ class BernoulliNB(DiscreteNB):
     ----------
     classes_, class_count_, class_prior_, class_log_prior_ : ndarray of shape (classes,)
     feature_count_, feature_log_prob_ : ndarray of shape (classes, columns)
-    n_features_in_, feature_names_in_
+    n_features_in_ : int
+    feature_names_in_ : array of str
+        If X had column names.
+
+    Examples
+    --------
+    >>> model = stk.BernoulliNB().fit([[1, 0], [0, 1]], ["ham", "spam"])
+    >>> model.predict_proba([[0, 1]]).round(3)
+    array([[0.2, 0.8]])
     """
 
     _read = staticmethod(dense_or_sparse_rows)
@@ -235,7 +251,16 @@ class CategoricalNB(DiscreteNB):
     classes_, class_count_, class_prior_, class_log_prior_ : ndarray of shape (classes,)
     n_categories_ : ndarray of shape (columns,)
     category_count_, feature_log_prob_ : list of ndarray of shape (classes, categories)
-    n_features_in_, feature_names_in_
+    n_features_in_ : int
+    feature_names_in_ : array of str
+        If X had column names.
+
+    Examples
+    --------
+    >>> model = stk.CategoricalNB().fit([[0], [0], [1], [2]], ["no", "no", "yes", "yes"])
+    >>> model.predict_proba([[0], [7]]).round(3)
+    array([[0.75, 0.25],
+           [0.5 , 0.5 ]])
     """
 
     category_count_ = Derived(_category_counts)

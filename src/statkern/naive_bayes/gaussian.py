@@ -40,6 +40,8 @@ def _squared(deviations: Floats) -> Floats:
 class GaussianNB(NaiveBayesBase):
     """Naive Bayes for numbers: within a class, columns are independent and normal.
 
+    X is dense and finite. For missing cells, see `NaiveBayes`.
+
     Parameters
     ----------
     priors : array_like, optional
@@ -55,7 +57,15 @@ class GaussianNB(NaiveBayesBase):
         The means, and the smoothed variances.
     epsilon_ : ndarray of shape (columns,)
         What smoothing added.
-    n_features_in_, feature_names_in_
+    n_features_in_ : int
+    feature_names_in_ : array of str
+        If X had column names.
+
+    Examples
+    --------
+    >>> model = stk.GaussianNB().fit([[1], [3], [5], [7]], ["low", "low", "high", "high"])
+    >>> model.classes_.tolist(), model.predict_proba([[4.5]]).round(3)
+    (['high', 'low'], array([[0.881, 0.119]]))
     """
 
     theta_ = Derived(lambda fit: _normals(fit).means)

@@ -97,7 +97,16 @@ class NaiveBayes(NaiveBayesBase):
         The kind of each column.
     categories_ : list
         The sorted categories of each categorical column, and None for the others.
-    n_features_in_, feature_names_in_
+    n_features_in_ : int
+    feature_names_in_ : array of str
+        If X had column names.
+
+    Examples
+    --------
+    >>> table = {"sky": ["sun", "sun", "rain", "rain"], "wind": [3.0, 5.0, 20.0, 24.0]}
+    >>> model = stk.NaiveBayes().fit(table, ["play", "play", "stay", "stay"])
+    >>> model.predict_proba_one({"sky": "sun", "wind": None}).round(3)
+    array([0.75, 0.25])
     """
 
     _TAKES_GAPS = True

@@ -12,14 +12,39 @@ from statkern.neighbors.searcher import Rows, check_metric, searcher_for, typica
 
 
 class Neighbors(NamedTuple):
-    """For each query, the distances to its neighbours and their row numbers, nearest first."""
+    """For each query, the distances to its neighbours and their row numbers, nearest first.
+
+    Attributes
+    ----------
+    distances : float64 array of shape (queries, k)
+    indices : int64 array of shape (queries, k)
+        Both have shape (k,) from `kneighbors_one`.
+
+    Examples
+    --------
+    >>> distances, indices = stk.knn([[0], [3], [10]], [[4]], k=2)
+    >>> indices
+    array([[1, 0]])
+    """
 
     distances: Floats
     indices: Rows
 
 
 class DistanceContrast(NamedTuple):
-    """The mean distance to the nearest row, that to any row, and the second over the first."""
+    """The mean distance to the nearest row, that to any row, and the second over the first.
+
+    Attributes
+    ----------
+    nearest, typical, contrast : float
+        `float()` of the result is the contrast.
+
+    Examples
+    --------
+    >>> result = stk.distance_contrast([[0], [1], [10], [11]])
+    >>> result.nearest, round(result.typical, 3)
+    (1.0, 7.0)
+    """
 
     nearest: float
     typical: float
@@ -54,6 +79,11 @@ def knn(data: object, queries: object, k: int, metric: str = "euclidean") -> Nei
     -------
     distances, indices : float64 and int64 arrays of shape (queries, k)
         Nearest first, and of equally near rows the lowest first: what a direct float64 sum gives.
+
+    Examples
+    --------
+    >>> stk.knn([[0, 0], [3, 4], [9, 9]], [[0, 0]], k=2)
+    Neighbors(distances=array([[0., 5.]]), indices=array([[0, 1]]))
     """
     metric = check_metric(metric)
     names = None if type(data) is np.ndarray else column_names(data)
@@ -90,6 +120,12 @@ def distance_contrast(
     -------
     nearest, typical, contrast : float
         NaN with fewer than two rows. The contrast is infinite if every row has a copy.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).random((200, 100))
+    >>> [round(stk.distance_contrast(X[:, :columns]).contrast, 1) for columns in (2, 100)]
+    [14.4, 1.2]
     """
     metric, rows = check_metric(metric), as_matrix(as_rows(X), "X")
     size = min(check_integer(sample_size, "sample_size", 2, 5000), len(rows))

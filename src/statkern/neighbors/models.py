@@ -72,7 +72,18 @@ class NeighborModel(Estimator):
     ) -> Any:
         """The distances and row numbers of each query's neighbours, nearest first.
 
-        Without `X`, the queries are the fitted rows, and none is its own neighbour.
+        Parameters
+        ----------
+        X : array or table of shape (queries, columns), optional
+            By default the queries are the fitted rows, and none is its own neighbour.
+        n_neighbors : int, optional
+            By default, the model's.
+        return_distance : bool
+            False returns the indices alone.
+
+        Returns
+        -------
+        distances, indices : float64 and int64 arrays of shape (queries, n_neighbors)
         """
         self._check_fitted()
         k = self.n_neighbors if n_neighbors is None else n_neighbors
@@ -116,6 +127,7 @@ class NearestNeighbors(NeighborModel):
     Parameters
     ----------
     n_neighbors : int
+        The default of `kneighbors`.
     radius : float
         The default of `radius_neighbors`.
     metric : "minkowski", "euclidean", "manhattan" or "cosine"
@@ -127,7 +139,18 @@ class NearestNeighbors(NeighborModel):
 
     Attributes
     ----------
-    effective_metric_, n_samples_fit_, n_features_in_, feature_names_in_
+    effective_metric_ : "euclidean", "manhattan" or "cosine"
+    n_samples_fit_ : int
+        The number of fitted rows.
+    n_features_in_ : int
+    feature_names_in_ : array of str
+        If X had column names.
+
+    Examples
+    --------
+    >>> model = stk.NearestNeighbors(2).fit([[0, 0], [3, 4], [9, 9]])
+    >>> model.kneighbors([[3, 0]])
+    Neighbors(distances=array([[3., 4.]]), indices=array([[0, 1]]))
     """
 
     def __init__(
@@ -147,7 +170,7 @@ class NearestNeighbors(NeighborModel):
         self.metric_params, self.n_jobs = metric_params, n_jobs
 
     def fit(self, X: object, y: object = None) -> Self:
-        """Keep a copy of the rows, and index it."""
+        """Index a copy of X, an array or table of finite numbers, and return the model. `y` is ignored."""
         check_real(self.radius, "radius", 0)
         return self._fit(X, rows_in_memory(X))
 
@@ -158,9 +181,23 @@ class NearestNeighbors(NeighborModel):
         return_distance: bool = True,
         sort_results: bool = False,
     ) -> Any:
-        """For each query, arrays of the distances and row numbers up to the radius, always nearest first.
+        """For each query, the distances and row numbers up to the radius, nearest first.
 
-        Without `X`, the queries are the fitted rows, and none is its own neighbour.
+        Parameters
+        ----------
+        X : array or table of shape (queries, columns), optional
+            By default the queries are the fitted rows, and none is its own neighbour.
+        radius : float, optional
+            By default, the model's. A row at exactly this distance is included.
+        return_distance : bool
+            False returns the indices alone.
+        sort_results : bool
+            Has no effect: results are always sorted.
+
+        Returns
+        -------
+        distances, indices : object arrays of shape (queries,)
+            Each entry is an array.
         """
         self._check_fitted()
         radius = check_real(self.radius if radius is None else radius, "radius", 0)

@@ -83,6 +83,7 @@ class KNeighborsClassifier(Classifier, NeighborPredictor):
     Parameters
     ----------
     n_neighbors : int
+        How many rows vote.
     weights : "uniform", "distance" or a function of the distances
         "distance" weighs by inverse distance; rows at distance 0 then share all the weight.
     metric, p, algorithm, leaf_size, metric_params, n_jobs
@@ -90,7 +91,17 @@ class KNeighborsClassifier(Classifier, NeighborPredictor):
 
     Attributes
     ----------
-    classes_, outputs_2d_, effective_metric_, n_samples_fit_, n_features_in_, feature_names_in_
+    classes_ : array of shape (classes,)
+        Sorted.
+    outputs_2d_ : False
+    effective_metric_, n_samples_fit_, n_features_in_, feature_names_in_
+        As in `NearestNeighbors`.
+
+    Examples
+    --------
+    >>> model = stk.KNeighborsClassifier(3).fit([[0], [1], [2], [8], [9]], ["a", "a", "a", "b", "b"])
+    >>> model.predict([[1.5], [7]]).tolist()
+    ['a', 'b']
     """
 
     _codes: NDArray[np.int32]
@@ -102,7 +113,15 @@ class KNeighborsClassifier(Classifier, NeighborPredictor):
         return False
 
     def fit(self, X: object, y: object) -> Self:
-        """Keep a copy of the rows and their labels."""
+        """Keep a copy of the rows and their labels, and return the model.
+
+        Parameters
+        ----------
+        X : array or table of shape (rows, columns)
+            Finite numbers, in memory.
+        y : array of shape (rows,)
+            Each row's class, such as text or a whole number.
+        """
         rows = rows_in_memory(X)
         classes, codes = encode_classes(y, len(rows))
         return self._fit(X, rows, classes_=classes, _codes=codes)
@@ -149,12 +168,27 @@ class KNeighborsRegressor(Regressor, NeighborPredictor):
     Attributes
     ----------
     effective_metric_, n_samples_fit_, n_features_in_, feature_names_in_
+        As in `NearestNeighbors`.
+
+    Examples
+    --------
+    >>> model = stk.KNeighborsRegressor(2).fit([[0], [1], [8], [9]], [10, 20, 50, 70])
+    >>> model.predict([[0.2], [8.4]])
+    array([15., 60.])
     """
 
     _targets: Floats
 
     def fit(self, X: object, y: object) -> Self:
-        """Keep a copy of the rows and their targets: one column or several."""
+        """Keep a copy of the rows and their targets, and return the model.
+
+        Parameters
+        ----------
+        X : array or table of shape (rows, columns)
+            Finite numbers, in memory.
+        y : array of shape (rows,) or (rows, targets)
+            Finite numbers.
+        """
         rows = rows_in_memory(X)
         return self._fit(X, rows, _targets=numeric_targets(y, len(rows)))
 

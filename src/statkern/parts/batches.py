@@ -24,6 +24,17 @@ class Batches:
         Returns a new iterator of batches, or a new Arrow stream, with the same rows each time. A batch is an
         array or a table. A tuple holds all arguments for its rows: `(X, y)` or `(X, y, sample_weight)` for
         `fit`, and `(batch, weights)` or `(keys, values)` for `update`.
+
+    Attributes
+    ----------
+    function : callable
+        As given. Iterating over the batches calls it.
+
+    Examples
+    --------
+    >>> batches = stk.Batches(lambda: (np.full((2, 1), value) for value in (1.0, 5.0)))
+    >>> stk.KMeans(1).fit(batches).cluster_centers_
+    array([[3.]])
     """
 
     def __init__(self, function: Callable[[], Any]) -> None:

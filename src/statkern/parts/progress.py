@@ -5,7 +5,25 @@ from typing import Any, NamedTuple, Self, TypeAlias
 
 
 class Progress(NamedTuple):
-    """What a callable given as `progress=` receives: at the start of each pass, and after each part."""
+    """What a callable given as `progress=` receives: at the start of each pass, and after each part.
+
+    Attributes
+    ----------
+    task : str
+        The class or function at work.
+    pass_number : int
+        From 1.
+    done : int
+        The batches or chunks of this pass that are finished. To a fit, an array in memory is one.
+    total : int or None
+        How many the pass has: None until the batches have been counted.
+
+    Examples
+    --------
+    >>> model = stk.GaussianNB().fit([[1], [2], [5], [7]], [0, 0, 1, 1], progress=print)
+    Progress(task='GaussianNB', pass_number=1, done=0, total=1)
+    Progress(task='GaussianNB', pass_number=1, done=1, total=1)
+    """
 
     task: str  # the class or function at work
     pass_number: int  # from 1

@@ -113,6 +113,11 @@ def distribution(
     labels : sequence, optional
         One for each curve, in the legend. By default, its name and parameters.
     ax : matplotlib Axes, optional
+
+    Returns
+    -------
+    matplotlib Axes
+        `ax`, or a new one.
     """
     singles = _singles([first, *more])
     names = [_name(single, n) for n, single in enumerate(singles, 1)] if labels is None else list(labels)
@@ -146,6 +151,11 @@ def rates(comparison: RateComparison, *, top: int = 30, ax: "Axes | None" = None
     top : int
         How many arms to show, from the highest estimate down.
     ax : matplotlib Axes, optional
+
+    Returns
+    -------
+    matplotlib Axes
+        `ax`, or a new one.
     """
     if not isinstance(comparison, RateComparison):
         raise TypeError(f"comparison must be a result of compare_rates, not a {type(comparison).__name__}")

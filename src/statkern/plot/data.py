@@ -64,6 +64,11 @@ def histogram(
     label : optional
         Its name in the legend, for several histograms on one Axes.
     ax : matplotlib Axes, optional
+
+    Returns
+    -------
+    matplotlib Axes
+        `ax`, or a new one.
     """
     if isinstance(x, density.Histogram):
         if not x.counts.any():
@@ -118,6 +123,11 @@ def correlation(
         The columns' names. By default, the table's.
     method : "pearson" or "spearman"
     ax : matplotlib Axes, optional
+
+    Returns
+    -------
+    matplotlib Axes
+        `ax`, or a new one.
     """
     matrix, names = _correlations(data, method)
     size = len(matrix)

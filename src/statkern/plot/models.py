@@ -69,7 +69,13 @@ def clusters(
     X : array or table of shape (rows, columns)
         Of more than 20,000 rows, that many are drawn, evenly spaced.
     columns : two positions or names
+        Those on the horizontal and the vertical axis.
     ax : matplotlib Axes, optional
+
+    Returns
+    -------
+    matplotlib Axes
+        `ax`, or a new one.
     """
     check_kind(model, "model", (KMeans, SoftKMeans, GaussianMixture))
     rows, names = model._rows(X), column_names(X) or model._names()
@@ -98,7 +104,18 @@ def clusters(
 
 
 def explained_variance(model: PCA, *, ax: "Axes | None" = None) -> "Axes":
-    """Draw each principal component's share of the variance, and the running total."""
+    """Draw each principal component's share of the variance, and the running total.
+
+    Parameters
+    ----------
+    model : a fitted PCA
+    ax : matplotlib Axes, optional
+
+    Returns
+    -------
+    matplotlib Axes
+        `ax`, or a new one.
+    """
     check_kind(model, "model", (PCA,))
     model._check_fitted()
     shares, ax = model.explained_variance_ratio_, axes_or_new(ax)

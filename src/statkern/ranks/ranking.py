@@ -85,7 +85,12 @@ def rank(
     Returns
     -------
     ndarray of float64
-        In the shape of `x`.
+        In the shape of `x`, or 1-D if `axis` is None.
+
+    Examples
+    --------
+    >>> stk.rank([30, 10, 30, 20])
+    array([3.5, 1. , 3.5, 2. ])
     """
     check_choice(method, "method", _RULES)
     check_nan_policy(nan_policy)

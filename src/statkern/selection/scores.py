@@ -45,6 +45,12 @@ def mutual_information_scores(
     -------
     ndarray
         A score for each column, never negative.
+
+    Examples
+    --------
+    >>> X, y = [[0, 5], [1, 5], [0, 7], [1, 7]] * 100, ["a", "a", "b", "b"] * 100
+    >>> stk.mutual_information_scores(X, y, base=2).round(2)
+    array([0., 1.])
     """
     unit = nats_per_unit(base)
     return relevance(read_features(X), y, discrete_features, discrete_target)[1] / unit

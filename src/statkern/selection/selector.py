@@ -39,6 +39,16 @@ class SelectByInformation(Transformer):
         Each column's `mutual_information_scores`.
     selected_ : ndarray
         The positions of the kept columns, best first. `transform` gives them in their order in X.
+    n_features_in_ : int
+    feature_names_in_ : array of str
+        If X had column names.
+
+    Examples
+    --------
+    >>> X, y = [[0, 5], [1, 5], [0, 7], [1, 7]] * 10, ["a", "a", "b", "b"] * 10
+    >>> stk.SelectByInformation(k=1).fit(X, y).transform([[0, 7], [1, 5]])
+    array([[7],
+           [5]])
     """
 
     scores_: Floats
@@ -57,7 +67,15 @@ class SelectByInformation(Transformer):
         self.discrete_features, self.discrete_target = discrete_features, discrete_target
 
     def fit(self, X: object, y: object) -> Self:
-        """Score the columns of X, which may hold numbers, text or dates, and choose among them."""
+        """Score the columns, choose among them, and return the model.
+
+        Parameters
+        ----------
+        X : array or table of shape (rows, columns)
+            In memory, with nothing missing. Columns may hold numbers, text or dates.
+        y : array of shape (rows,)
+            A class or a number for each row.
+        """
         method = check_choice(self.method, "method", ("relevance", "mrmr"))
         features = read_features(X)
         columns = features.numbers.shape[1]

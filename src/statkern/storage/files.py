@@ -45,6 +45,19 @@ def save(obj: object, path: str | os.PathLike[str]) -> None:
     """Write an accumulator, distribution, sampler or model to exactly `path`.
 
     The file appears whole or not at all: if the call fails, an earlier file at that path is unchanged.
+
+    Parameters
+    ----------
+    obj : one of statkern's objects
+        A model need not be fitted. Its parameters must be plain data, so not functions.
+    path : str or path
+        No suffix is added. The file is a NumPy .npz archive, which holds no pickle.
+
+    Examples
+    --------
+    >>> stk.save(stk.Beta(2, 3), "belief.stk")
+    >>> stk.load("belief.stk")
+    Beta(a=2.0, b=3.0)
     """
     name = type(obj).__name__
     if savable_class(name) is not type(obj):
@@ -117,10 +130,25 @@ def _read(file: IO[bytes]) -> Any:
 def load(path: str | os.PathLike[str]) -> Any:
     """Read what `save` wrote, with this or any earlier release. No code in the file is run.
 
+    Parameters
+    ----------
+    path : str or path
+
+    Returns
+    -------
+    object
+        Of the class that was saved, in the same state.
+
     Raises
     ------
     ValueError
         If the file is cut, altered, of a newer format or not statkern's.
+
+    Examples
+    --------
+    >>> stk.save(stk.Moments().update([1, 2, 3]), "moments.stk")
+    >>> float(stk.load("moments.stk").update([6]).mean())
+    3.0
     """
     with Path(path).open("rb") as file:
         try:
