@@ -23,7 +23,7 @@ from statkern._kernels.simd.vector cimport (
 
 
 cdef extern from * nogil:
-    bint likely(bint condition)
+    bint unlikely(bint condition)
 
 cdef enum Form:
     SECOND, FOURTH, WEIGHTED

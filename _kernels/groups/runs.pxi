@@ -79,10 +79,10 @@ cdef void add_unusual(const Job* job, const Run* run, double* cell, int64_t row)
 cdef inline void add_plain_row(const Job* job, const Run* run, double* cell, double x, int64_t row,
                                Form form) noexcept nogil:
     """A value within the cell's range is not missing, needs no scale, and leaves the range as it is."""
-    if likely(cell[<int>LOW] <= x and x <= cell[<int>HIGH] and has_room(cell)):
-        add_powers(cell, 1, form, x - cell[<int>PIVOT], 1)
-    else:
+    if unlikely(not cell[<int>LOW] <= x) or unlikely(x > cell[<int>HIGH]) or unlikely(not has_room(cell)):
         add_unusual(job, run, cell, row)
+    else:
+        add_powers(cell, 1, form, x - cell[<int>PIVOT], 1)
 
 
 cdef inline void add_plain_rows(const Job* job, const Run* run, Form form) noexcept nogil:
