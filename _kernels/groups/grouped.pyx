@@ -35,6 +35,7 @@ cdef enum:
     FEWEST_IN_LANES = 3
     AHEAD = 24
     AT_ONCE = 8
+    NEAREST_CELLS = 384   # so many stay in the first cache
     NEAR_CELLS = 4096     # so many come soon enough without prefetching
     FOUND_AT_ONCE = 512
     CLEARED_AT_ONCE = 1 << 18

@@ -93,9 +93,13 @@ cdef inline void add_plain_rows(const Job* job, const Run* run, Form form) noexc
     cdef double* cells = run.cells
     cdef double* places[AT_ONCE]
     cdef int64_t label_bytes = 8 if job.finder else 4, count = run.count, i = 0, k
+    cdef int64_t fetched_until = count - 3 * AT_ONCE if job.size > NEAREST_CELLS else 0
     while i + AT_ONCE <= count:
         prefetch(x + i + BLOCK_ROWS)
         prefetch(labels + (i + BLOCK_ROWS) * label_bytes)
+        if i < fetched_until:
+            for k in range(AT_ONCE):
+                prefetch(cells + codes[i + 2 * AT_ONCE + k] * field_count(form))
         # A load may have to wait until the addresses of all earlier stores are known.
         for k in range(AT_ONCE):
             places[k] = cells + codes[i + k] * field_count(form)
