@@ -72,6 +72,12 @@ class HuffmanCode:
         A string of 0s and 1s for each symbol; or, if `block` is above 1, for each tuple of symbols.
     expected_length : float
         In bits a symbol.
+
+    Examples
+    --------
+    >>> code = stk.HuffmanCode({"a": 0.5, "b": 0.25, "c": 0.25})
+    >>> code.codes, code.decode(code.encode("abca"))
+    ({'a': '0', 'b': '10', 'c': '11'}, 'abca')
     """
 
     HEADER_BYTES = _HEADER.size
@@ -119,7 +125,15 @@ class HuffmanCode:
 
     @classmethod
     def fit(cls, symbols: Any, block: int = 1) -> Self:
-        """The code for the frequencies in `symbols`: bytes, text, or a sequence of integers or strings."""
+        """The code for the frequencies of the symbols in a sample.
+
+        Parameters
+        ----------
+        symbols : bytes, str, or sequence of integers or strings
+            A symbol that is not among them gets no code.
+        block : int
+            How many symbols, taken as independent, share one code.
+        """
         counts: dict[Any, int]
         if isinstance(symbols, str):
             counts = {chr(point): count for point, count in _count_values(code_points(symbols)).items()}

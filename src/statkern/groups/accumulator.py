@@ -60,8 +60,19 @@ class GroupedMoments(Keyed, MomentReads, Printable):
 
     Attributes
     ----------
+    keys, counts, weight_sums : ndarray
+        The keys that occur, sorted, with the rows and the weight of each.
+    count, weight_sum : int, float
+        The rows in all the groups, and their weight.
+    missing : int
     names : list of str or None
         The names of the values' columns, once a table has given them.
+
+    Examples
+    --------
+    >>> groups = stk.GroupedMoments().update(["a", "b", "a"], [1, 10, 3])
+    >>> groups.keys.tolist(), groups.mean()
+    (['a', 'b'], array([ 2., 10.]))
     """
 
     _ARGUMENTS = ("keys",)

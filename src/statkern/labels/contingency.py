@@ -47,6 +47,22 @@ class Contingency(Tallied, Printable):
     nan_policy : {"propagate", "omit", "raise"}
         A row that lacks either label is in no cell, and is counted in `missing`. This says whether it also
         makes entropies and information NaN, does nothing more, or is an error.
+
+    Attributes
+    ----------
+    table : ndarray
+        The counts, with a row for each of `x_labels` and a column for each of `y_labels`.
+    x_labels, y_labels : ndarray
+        Sorted.
+    count, weight_sum : int, float
+        The rows that were counted, and their weight.
+    missing : int
+
+    Examples
+    --------
+    >>> stk.Contingency().update(["a", "a", "b", "b"], [0, 1, 1, 1]).table
+    array([[1, 1],
+           [0, 2]])
     """
 
     _ARGUMENTS = ("x", "y")
@@ -55,9 +71,17 @@ class Contingency(Tallied, Printable):
     def update(
         self, x: object, y: object = None, weights: object = None, *, progress: ProgressOption = False
     ) -> Self:
-        """Count pairs of labels. Each of `x` and `y` is a column or several, at hand or in parts.
+        """Count a batch of pairs, and return this accumulator.
 
-        Without `y`, `x` is a table of both columns, or a stream of such tables or of `(x, y)` tuples.
+        Parameters
+        ----------
+        x, y : labels, streams of batches or Dask collections
+            Each is a column or several. Without `y`, `x` is a table of both columns, or a stream of such
+            tables or of `(x, y)` tuples.
+        weights : array_like, optional
+            How many times each row counts.
+        progress : bool or callable
+            True shows a bar. A callable gets a `Progress` after each part.
         """
         if progress or comes_in_parts(x):
             return self._update_in_parts(progress, x=x, y=y, weights=weights)

@@ -93,12 +93,35 @@ class Counts(Tallied, Printable):
     nan_policy : {"propagate", "omit", "raise"}
         A missing label is never one of `labels`, and is counted in `missing`. This says whether it also
         makes `entropy` NaN, does nothing more, or is an error.
+
+    Attributes
+    ----------
+    labels, counts : ndarray
+        The labels that occur, sorted, and how often.
+    count, weight_sum : int, float
+        The rows that were counted, and their weight.
+    missing : int
+
+    Examples
+    --------
+    >>> stk.Counts().update(["b", "a", "b"]).update(["c", "b"]).to_dict()
+    {'a': 1, 'b': 3, 'c': 1}
     """
 
     _ARGUMENTS = ("labels",)
 
     def update(self, labels: object, weights: object = None, *, progress: ProgressOption = False) -> Self:
-        """Count a column of labels, the rows of several columns, a stream of them or a Dask collection."""
+        """Count a batch of labels, and return this accumulator.
+
+        Parameters
+        ----------
+        labels : labels, stream of batches or Dask collection
+            A column of numbers, text or dates; or several columns, whose rows are the labels.
+        weights : array_like, optional
+            How many times each row counts.
+        progress : bool or callable
+            True shows a bar. A callable gets a `Progress` after each part.
+        """
         if progress or comes_in_parts(labels):
             return self._update_in_parts(progress, labels=labels, weights=weights)
         return self._take(self._of_batch(labels, weights=weights))

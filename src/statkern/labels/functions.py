@@ -57,6 +57,15 @@ def label_entropy(
         How many times each row counts.
     nan_policy : {"propagate", "omit", "raise"}
         Whether a missing label makes the result NaN, has its row left out, or is an error.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> print(f"{stk.label_entropy(['a', 'a', 'b', 'c'], base=2):.3f}")
+    1.500
     """
     unit, corrected = nats_per_unit(base), check_correction(correction)
     if len(more) > 63:
@@ -75,7 +84,21 @@ def conditional_entropy(
 ) -> float:
     """H(x | given): the entropy of `x` that is left once `given` is known.
 
-    The parameters are those of `label_entropy`.
+    Parameters
+    ----------
+    x, given : labels
+        Numbers, text or dates, with the same rows. Each is a column, or several whose rows are the labels.
+    base, weights, nan_policy
+        As in `label_entropy`.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> print(f"{stk.conditional_entropy(['a', 'a', 'b', 'c'], [0, 0, 1, 1], base=2):.3f}")
+    0.500
     """
     unit = nats_per_unit(base)
     return _cells({"x": x, "given": given}, weights, nan_policy).conditional_entropy() / unit
@@ -90,10 +113,29 @@ def mutual_information(
     weights: object = None,
     nan_policy: NanPolicy = "propagate",
 ) -> float:
-    """I(x; y) = H(x) - H(x | y), from observed labels. It is never negative.
+    """I(x; y) = H(x) - H(x | y), from observed labels.
 
-    The parameters are those of `label_entropy`. `correction="miller-madow"` corrects each of the three
-    entropies in H(x) + H(y) - H(x, y), which removes most of what independent labels share by chance.
+    Every distinct value is a label. For measurements, which need bins, see `mutual_information_scores`.
+
+    Parameters
+    ----------
+    x, y : labels
+        Numbers, text or dates, with the same rows. Each is a column, or several whose rows are the labels.
+    correction : {None, "miller-madow"}
+        Whether to correct each of the three entropies in H(x) + H(y) - H(x, y), which removes most of what
+        independent labels share by chance.
+    base, weights, nan_policy
+        As in `label_entropy`.
+
+    Returns
+    -------
+    float
+        Never negative.
+
+    Examples
+    --------
+    >>> print(f"{stk.mutual_information(['a', 'a', 'b', 'c'], [0, 0, 1, 1], base=2):.3f}")
+    1.000
     """
     unit, corrected = nats_per_unit(base), check_correction(correction)
     return _cells({"x": x, "y": y}, weights, nan_policy).mutual_information(corrected) / unit

@@ -102,7 +102,10 @@ class NeighborModel(Estimator):
     def kneighbors_graph(
         self, X: object = None, n_neighbors: int | None = None, mode: str = "connectivity"
     ) -> Any:
-        """The neighbours as a SciPy CSR matrix: of ones, or with mode="distance" of distances."""
+        """The neighbours as a SciPy CSR matrix: of ones, or with mode="distance" of distances.
+
+        It has a row for each query, and a column for each fitted row. The rest is as for `kneighbors`.
+        """
         distances, rows = self.kneighbors(X, n_neighbors)
         return self._graph(distances, rows, mode)
 
@@ -217,6 +220,9 @@ class NearestNeighbors(NeighborModel):
         mode: str = "connectivity",
         sort_results: bool = False,
     ) -> Any:
-        """The neighbours as a SciPy CSR matrix: of ones, or with mode="distance" of distances."""
+        """The neighbours as a SciPy CSR matrix: of ones, or with mode="distance" of distances.
+
+        It has a row for each query, and a column for each fitted row. The rest is as for `radius_neighbors`.
+        """
         distances, rows = self.radius_neighbors(X, radius)
         return self._graph(distances, rows, mode)

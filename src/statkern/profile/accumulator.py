@@ -59,6 +59,20 @@ class Profile(Accumulator, Printable):
         The most distinct values that are kept of a column, and the most groups.
     correlations : bool
         Whether to keep what `corr` needs: 112 bytes for each pair of numeric columns.
+
+    Attributes
+    ----------
+    count, weight_sum : int, float
+        The rows taken in, and their weight.
+    groups : GroupedMoments or None
+        The moments for each key of `by`. The other results are methods: `summary`, `corr` and
+        `mutual_information`.
+
+    Examples
+    --------
+    >>> profile = stk.Profile().update({"age": [20, 40, None], "town": ["Ely", "Ayr", "Ely"]})
+    >>> profile.summary()["missing"], profile.summary()["mean"]
+    (array([1, 0]), array([30., nan]))
     """
 
     def __init__(
@@ -81,9 +95,15 @@ class Profile(Accumulator, Printable):
         self._lock = Lock()
 
     def update(self, table: object, weights: object = None, *, progress: ProgressOption = False) -> Self:
-        """Take in a table, a dict of columns, a 2-D array, a stream of these or a Dask frame.
+        """Take in a batch of rows, and return this profile.
 
-        `weights` counts each row that many times, and zero removes it.
+        Parameters
+        ----------
+        table : table, dict of columns, 2-D array, stream of these, or Dask frame
+        weights : array_like, optional
+            How many times each row counts. Zero removes it.
+        progress : bool or callable
+            True shows a bar. A callable gets a `Progress` after each part.
         """
         if progress or comes_in_parts(table):
             return self._update_in_parts(progress, table=table, weights=weights)
