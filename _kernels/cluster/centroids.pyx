@@ -14,10 +14,11 @@ from statkern._kernels.cluster.picker cimport Picker, expect, pick_listed, picke
 from statkern._kernels.input.loader cimport View, address
 from statkern._kernels.runtime.memory cimport allocate_aligned, checked
 from statkern._kernels.runtime.pool cimport cancelled, ceil_div, parallel_for, round_up, thread_count
+from statkern._kernels.runtime.scalars cimport lowest_bit
 from statkern._kernels.simd.vector cimport (
     LANES, LANES32, absolute, all_lanes, bits32, equal, f64v, int_to_float, lane_numbers, less32, less_equal,
-    load, load_first, load_int, lowest_bit, maximum, minimum, product_error, select, splat, splat32, store,
-    store_first,
+    load, load_first, load_int, maximum, minimum, product_error, select, splat, splat32, store, store_first,
+    sum_error,
 )
 
 import numpy
@@ -46,12 +47,6 @@ cdef struct Moves:
 
 cdef inline int64_t width_of(int64_t columns) noexcept nogil:
     return round_up(columns + 1, 8)
-
-
-cdef inline f64v sum_error(f64v a, f64v b, f64v total) noexcept nogil:
-    """Exactly a + b - total, for total = a + b (Knuth)."""
-    cdef f64v from_b = total - a
-    return (a - (total - from_b)) + (b - from_b)
 
 
 cdef inline void add_term(double* cell, int64_t width, f64v term, f64v rest, bint has_rest) noexcept nogil:

@@ -25,16 +25,17 @@ from statkern._kernels.distance.tile cimport (
     panel_at, panel_bytes, steps_of, stretch_of, tile, upper_bounds,
 )
 from statkern._kernels.input.loader cimport View, address
-from statkern._kernels.runtime.memory cimport checked
+from statkern._kernels.runtime.memory cimport checked, take
 from statkern._kernels.runtime.pool cimport cancelled, ceil_div, parallel_for, round_up, thread_count
+from statkern._kernels.runtime.scalars cimport count_bits, lowest_bit, prefetch
 from statkern._kernels.simd.bytes cimport has_byte_dot
 from statkern._kernels.simd.shuffle cimport compress32, transpose
 from statkern._kernels.simd.singles cimport load_first_widened
 from statkern._kernels.simd.vector cimport (
-    LANES, LANES32, VECTOR_BYTES, bits32, count_bits, f32v, f64v, from_bits32, i32v, less32, load, load32,
-    load_first, load_int, load_widened, lowest_bit, mask32, maximum32, maximum_int, min_lanes32, minimum32,
-    minimum_int, mul_add, prefetch, select32, splat, splat32, splat_int, square_root, square_root32, store32,
-    store_int, store_narrowed, to_bits32,
+    LANES, LANES32, VECTOR_BYTES, bits32, f32v, f64v, from_bits32, i32v, less32, load, load32, load_first,
+    load_int, load_widened, mask32, maximum32, maximum_int, min_lanes32, minimum32, minimum_int, mul_add,
+    select32, splat, splat32, splat_int, square_root, square_root32, store32, store_int, store_narrowed,
+    to_bits32,
 )
 
 import numpy
@@ -74,13 +75,6 @@ include "codebook.pxi"
 include "batch.pxi"
 include "decide.pxi"
 include "screen.pxi"
-
-
-cdef inline void* take(char** memory, int64_t size) noexcept nogil:
-    """The next `size` bytes, from the start of a cache line."""
-    cdef char* start = <char*>round_up(<size_t>memory[0], 64)
-    memory[0] = start + size
-    return start
 
 
 cdef char* allocate(int64_t size) except NULL nogil:

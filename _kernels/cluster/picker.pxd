@@ -5,7 +5,8 @@ from libc.stdint cimport int32_t, int64_t
 from statkern._kernels.input.loader cimport (
     FLOAT32, FLOAT64, Matrix, block_of, load_block, load_series, packed_rows,
 )
-from statkern._kernels.simd.vector cimport LANES, load_widened, prefetch, store
+from statkern._kernels.runtime.scalars cimport prefetch
+from statkern._kernels.simd.vector cimport LANES, load_widened, store
 
 cdef struct Picker:
     const Matrix* rows

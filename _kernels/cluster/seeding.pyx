@@ -21,11 +21,12 @@ from statkern._kernels.distance.tile cimport (
 )
 from statkern._kernels.input.loader cimport Matrix, View, address
 from statkern._kernels.runtime.pool cimport ceil_div, parallel_for, round_up
+from statkern._kernels.runtime.scalars cimport lowest_bit
 from statkern._kernels.simd.bytes cimport has_byte_dot
 from statkern._kernels.simd.shuffle cimport narrow
 from statkern._kernels.simd.vector cimport (
-    LANES, LANES32, bits32, f32v, f64v, less32, load, load32, lowest_bit, maximum32, mul_add32, splat,
-    splat32, sum_lanes, sum_lanes32,
+    LANES, LANES32, bits32, f32v, f64v, less32, load, load32, maximum32, mul_add32, splat, splat32, sum_lanes,
+    sum_lanes32,
 )
 
 import numpy

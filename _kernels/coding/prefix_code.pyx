@@ -12,9 +12,7 @@ from libc.string cimport memcpy
 
 from statkern._kernels.input.loader cimport UINT8, Matrix, View, address, load_series, packed_rows
 from statkern._kernels.runtime.pool cimport ceil_div, parallel_for
-
-cdef extern from * nogil:
-    uint64_t swap_bytes "__builtin_bswap64"(uint64_t bits)
+from statkern._kernels.runtime.scalars cimport swap_bytes
 
 cdef enum:
     CHUNK = 1 << 15

@@ -13,8 +13,9 @@ from statkern._kernels.input.row cimport read_plain_row
 from statkern._kernels.moments.gram cimport TILE_HEIGHT, Ahead
 from statkern._kernels.runtime.memory cimport allocate_aligned, checked
 from statkern._kernels.runtime.pool cimport cancelled, ceil_div, parallel_for, round_up
+from statkern._kernels.runtime.scalars cimport prefetch
 from statkern._kernels.simd.vector cimport (
-    LANES, f64v, load, load_first, load_widened, mul_add, prefetch, splat, store, store_first, sum_lanes,
+    LANES, f64v, load, load_first, load_widened, mul_add, splat, store, store_first, sum_lanes,
 )
 
 cnp.import_array()

@@ -15,9 +15,10 @@ from statkern._kernels.input.loader cimport (
     INT32, INT64, UINT8, Kind, Matrix, View, address, load_series, packed_rows,
 )
 from statkern._kernels.runtime.pool cimport cancelled, ceil_div, parallel_for, round_up
+from statkern._kernels.runtime.scalars cimport prefetch
 from statkern._kernels.simd.vector cimport (
     LANES, all_lanes, any_lane, equal, f64v, first_lanes, is_nan, less, less_equal, load, load_first, mask,
-    max_lanes, maximum, min_lanes, minimum, mul_add, prefetch, select, splat, store,
+    max_lanes, maximum, min_lanes, minimum, mul_add, select, splat, store,
 )
 
 cdef extern from * nogil:

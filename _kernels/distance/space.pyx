@@ -10,7 +10,8 @@ from statkern._kernels.input.loader cimport (
     FLOAT32, FLOAT64, block_of, load_block, load_series, packed_rows,
 )
 from statkern._kernels.runtime.memory cimport checked
-from statkern._kernels.simd.vector cimport load_widened, prefetch, square_root, store_first
+from statkern._kernels.runtime.scalars cimport prefetch
+from statkern._kernels.simd.vector cimport load_widened, square_root, store_first
 
 include "codes.pxi"
 

@@ -10,11 +10,12 @@ from statkern._kernels.input.loader cimport (
     Matrix, View, address, block_of, load_block, load_rows, load_series,
 )
 from statkern._kernels.runtime.pool cimport Task, cancelled, ceil_div, parallel_for, round_up
+from statkern._kernels.runtime.scalars cimport prefetch
 from statkern._kernels.simd.elementary cimport vector_expm1, vector_log
 from statkern._kernels.simd.vector cimport (
     LANES, VECTOR_REGISTERS, absolute, all_lanes, any_lane, equal, f64v, first_lanes, from_bits, gather,
-    is_nan, lane, less, less_equal, load, load_first, maximum, minimum, mul_add, nearest_integer, prefetch,
-    select, splat, splat_bits, store_first, sum_lanes, to_bits, u64v,
+    is_nan, lane, less, less_equal, load, load_first, maximum, minimum, mul_add, nearest_integer, select,
+    splat, splat_bits, store_first, sum_lanes, to_bits, u64v,
 )
 from statkern._kernels.special.gamma_family cimport deviance, exponential
 from statkern._kernels.special.roots cimport root_between

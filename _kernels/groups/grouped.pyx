@@ -14,11 +14,12 @@ from statkern._kernels.moments.summarise cimport Options, summarise_values
 from statkern._kernels.moments.summary cimport Summary, add_value, clear, merge
 from statkern._kernels.runtime.memory cimport allocate_aligned, checked
 from statkern._kernels.runtime.pool cimport cancelled, ceil_div, parallel_for, round_up, thread_count
+from statkern._kernels.runtime.scalars cimport lowest_bit, prefetch
 from statkern._kernels.simd.pair cimport load_pair, pair_of, store_pair, stretched
 from statkern._kernels.simd.shuffle cimport transpose
 from statkern._kernels.simd.vector cimport (
     LANES, absolute, any_lane, bits, f64v, first_lanes, from_bits, is_nan, less, less_equal, load, load_first,
-    lowest_bit, mask, maximum, minimum, prefetch, select, splat, store, to_bits,
+    mask, maximum, minimum, select, splat, store, to_bits,
 )
 
 

@@ -14,12 +14,13 @@ from libc.string cimport memset
 from statkern._kernels.input.loader cimport View, address, block_of, load_block, load_series
 from statkern._kernels.runtime.memory cimport allocate_aligned, checked
 from statkern._kernels.runtime.pool cimport cancelled, ceil_div, parallel_for, round_up
+from statkern._kernels.runtime.scalars cimport prefetch
 from statkern._kernels.simd.elementary cimport atanh_series, vector_log, vector_log1p
 from statkern._kernels.simd.logarithm cimport LOGS_AT_ONCE, add_binary_logs, split_for_log
 from statkern._kernels.simd.vector cimport (
     LANES, any_lane, equal, f64v, from_bits, is_nan, lane, less, load, load_first, mask, max_lanes, maximum,
-    minimum, mul_add, prefetch, product_error, select, splat, splat_bits, split_exponent, store_first,
-    sum_lanes, to_bits, u64v,
+    minimum, mul_add, product_error, select, splat, splat_bits, split_exponent, store_first, sum_lanes,
+    to_bits, u64v,
 )
 
 cnp.import_array()

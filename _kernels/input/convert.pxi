@@ -5,10 +5,11 @@ from libc.stdint cimport int8_t, int16_t, int32_t, uint8_t, uint16_t, uint32_t, 
 from libc.string cimport memcpy
 
 from statkern._kernels.input.pieces cimport WORD_ROWS, bit_at, null_bits
+from statkern._kernels.runtime.scalars cimport prefetch
 from statkern._kernels.simd.shuffle cimport load_strided, transpose
 from statkern._kernels.simd.vector cimport (
-    LANES, equal, f64v, from_bits, load, load_first, prefetch, select, splat, splat_bits, store, store_first,
-    to_bits, u64v,
+    LANES, equal, f64v, from_bits, load, load_first, select, splat, splat_bits, store, store_first, to_bits,
+    u64v,
 )
 
 cdef struct Half:

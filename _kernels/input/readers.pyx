@@ -14,7 +14,7 @@ from statkern._kernels.input.loader cimport (
 )
 from statkern._kernels.input.pieces cimport WORD_ROWS, Piece, bit_at, null_bits, piece_at
 from statkern._kernels.runtime.memory cimport checked
-from statkern._kernels.simd.vector cimport lowest_bit
+from statkern._kernels.runtime.scalars cimport lowest_bit
 
 import numpy as np
 

@@ -8,9 +8,10 @@ from statkern._kernels.input.loader cimport (
 )
 from statkern._kernels.runtime.memory cimport checked
 from statkern._kernels.runtime.pool cimport cancelled, ceil_div, parallel_for
+from statkern._kernels.runtime.scalars cimport lowest_bit, prefetch
 from statkern._kernels.simd.vector cimport (
     LANES, LANES32, absolute, bits, bits32, f32v, f64v, first_lanes, less, less_equal, less_equal32, load,
-    load32, load_first, lowest_bit, nearest_integer, prefetch, splat, splat32,
+    load32, load_first, nearest_integer, splat, splat32,
 )
 
 cdef enum:

@@ -9,6 +9,7 @@ from libcpp.algorithm cimport sort
 from statkern._kernels.input.loader cimport address
 from statkern._kernels.runtime.memory cimport checked
 from statkern._kernels.runtime.pool cimport cancelled, parallel_for
+from statkern._kernels.runtime.scalars cimport add_keeping_error
 
 include "chance.pxi"
 
@@ -30,10 +31,7 @@ cdef struct Table:
 
 
 cdef inline void add(Sum* total, double term) noexcept nogil:
-    """Knuth's two-sum."""
-    cdef double rounded = total.rounded + term, taken = rounded - total.rounded
-    total.error += (total.rounded - (rounded - taken)) + (term - taken)
-    total.rounded = rounded
+    add_keeping_error(&total.rounded, &total.error, term)
 
 
 cdef int64_t extent_of(const int64_t* places, int64_t count) noexcept nogil:

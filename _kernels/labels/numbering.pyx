@@ -22,7 +22,7 @@ from statkern._kernels.input.pieces cimport WORD_ROWS, Piece, bit_at, null_bits,
 from statkern._kernels.labels.finder cimport Finder
 from statkern._kernels.runtime.memory cimport allocate_aligned
 from statkern._kernels.runtime.pool cimport cancelled, ceil_div, parallel_for
-from statkern._kernels.simd.vector cimport lowest_bit, prefetch
+from statkern._kernels.runtime.scalars cimport lowest_bit, prefetch
 
 cdef enum:
     BLOCK = 512

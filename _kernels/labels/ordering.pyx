@@ -17,14 +17,10 @@ from libc.string cimport memcpy, memset
 from statkern._kernels.input.loader cimport address
 from statkern._kernels.runtime.memory cimport allocate_aligned, checked
 from statkern._kernels.runtime.pool cimport cancelled, ceil_div, nested_for, parallel_for
+from statkern._kernels.runtime.scalars cimport leading_zeros, prefetch, swap_bytes
 
 cnp.import_array()
 
-
-cdef extern from * nogil:
-    void prefetch "__builtin_prefetch"(const void* address)
-    uint64_t reverse_bytes "__builtin_bswap64"(uint64_t word)
-    int leading_zeros "__builtin_clzll"(uint64_t word)
 
 cdef extern from *:
     # It takes over a reference to the dtype.

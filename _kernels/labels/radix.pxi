@@ -43,7 +43,7 @@ cdef void read_keys(const Job* job, Entry* entries, int64_t count, int64_t depth
         start = job.offsets[entries[i].index] + depth
         left = min(job.offsets[entries[i].index + 1] - start, 8)
         memcpy(&word, job.characters + start, 8)
-        entries[i].key = reverse_bytes(word & ((<uint64_t>1 << 8 * min(left, 7)) - 1)) | left
+        entries[i].key = swap_bytes(word & ((<uint64_t>1 << 8 * min(left, 7)) - 1)) | left
 
 
 cdef inline bint goes_on(const Job* job, uint64_t key) noexcept nogil:

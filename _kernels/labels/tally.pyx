@@ -8,10 +8,8 @@ from statkern._kernels.input.loader cimport Matrix, View, address, load_series
 from statkern._kernels.labels.finder cimport Finder, Span, finder_of
 from statkern._kernels.runtime.memory cimport checked
 from statkern._kernels.runtime.pool cimport ceil_div, parallel_for
+from statkern._kernels.runtime.scalars cimport add_keeping_error, prefetch
 
-
-cdef extern from * nogil:
-    void prefetch "__builtin_prefetch"(const void* address)
 
 cdef enum:
     AHEAD = 512
@@ -76,10 +74,7 @@ cdef void count_part(void* context, int64_t part, void* _) noexcept nogil:
 
 
 cdef inline void weigh(Weighted* total, double weight) noexcept nogil:
-    """Knuth's two-sum keeps what the addition rounds away."""
-    cdef double before = total.weight, rounded = before + weight, taken = rounded - before
-    total.error += (before - (rounded - taken)) + (weight - taken)
-    total.weight = rounded
+    add_keeping_error(&total.weight, &total.error, weight)
     total.rows += weight != 0
 
 

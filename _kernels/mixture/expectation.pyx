@@ -14,13 +14,13 @@ from statkern._kernels.input.row cimport read_plain_row
 from statkern._kernels.moments.gram cimport Ahead, Panels, add_gram, panel_count, panel_step
 from statkern._kernels.runtime.memory cimport allocate_aligned, checked
 from statkern._kernels.runtime.pool cimport cancelled, ceil_div, parallel_for, round_up, thread_count
+from statkern._kernels.runtime.scalars cimport count_bits, lowest_bit, prefetch
 from statkern._kernels.simd.elementary cimport vector_exp, vector_log
 from statkern._kernels.simd.shuffle cimport compress, transpose
 from statkern._kernels.simd.singles cimport load_first_widened
 from statkern._kernels.simd.vector cimport (
-    LANES, all_lanes, any_lane, bits, count_bits, equal, f64v, first_lanes, lane, lane_numbers, less, load,
-    load_first, lowest_bit, maximum, mul_add, prefetch, select, splat, square_root, store, store_first,
-    sum_lanes,
+    LANES, all_lanes, any_lane, bits, equal, f64v, first_lanes, lane, lane_numbers, less, load, load_first,
+    maximum, mul_add, select, splat, square_root, store, store_first, sum_lanes,
 )
 
 cnp.import_array()

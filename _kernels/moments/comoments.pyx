@@ -15,9 +15,10 @@ from statkern._kernels.moments.summarise cimport (
 )
 from statkern._kernels.moments.summary cimport Pair, scale_for, set_weight_unit, snapped
 from statkern._kernels.runtime.pool cimport Task, cancelled, ceil_div, nested_for, parallel_for, round_up
+from statkern._kernels.runtime.scalars cimport lowest_bit
 from statkern._kernels.simd.vector cimport (
-    LANES, VECTOR_REGISTERS, equal, f64v, first_lanes, from_bits, is_nan, less, load, load_first, lowest_bit,
-    mask, maximum, minimum, mul_add, select, splat, splat_bits, store, store_first, to_bits, u64v,
+    LANES, VECTOR_REGISTERS, equal, f64v, first_lanes, from_bits, is_nan, less, load, load_first, mask,
+    maximum, minimum, mul_add, select, splat, splat_bits, store, store_first, to_bits, u64v,
 )
 
 cdef enum:

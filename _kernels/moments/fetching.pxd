@@ -3,8 +3,9 @@
 from libc.stdint cimport int64_t
 
 from statkern._kernels.input.loader cimport Matrix
+from statkern._kernels.runtime.scalars cimport prefetch
 from statkern._kernels.simd.shuffle cimport transpose
-from statkern._kernels.simd.vector cimport LANES, f64v, load, load_first, prefetch
+from statkern._kernels.simd.vector cimport LANES, f64v, load, load_first
 
 
 cdef inline const char* stored_cell(const Matrix* matrix, int64_t row, int64_t column,

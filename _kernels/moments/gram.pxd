@@ -3,9 +3,8 @@
 
 from libc.stdint cimport int64_t
 
-from statkern._kernels.simd.vector cimport (
-    LANES, f64v, load, load_first, mul_add, prefetch, splat, store_first,
-)
+from statkern._kernels.runtime.scalars cimport prefetch
+from statkern._kernels.simd.vector cimport LANES, f64v, load, load_first, mul_add, splat, store_first
 
 
 cdef extern from * nogil:

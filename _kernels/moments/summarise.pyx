@@ -14,12 +14,13 @@ from statkern._kernels.moments.reading cimport DEVIATION, KURTOSIS, MEAN, SKEW, 
 from statkern._kernels.moments.summary cimport clear, merge, merge_pair, weight_unit_for
 from statkern._kernels.runtime.memory cimport allocate_aligned, checked
 from statkern._kernels.runtime.pool cimport cancelled, ceil_div, parallel_for, round_up
+from statkern._kernels.runtime.scalars cimport lowest_bit, prefetch
 from statkern._kernels.simd.shuffle cimport transpose
 from statkern._kernels.simd.singles cimport load_first_widened
 from statkern._kernels.simd.vector cimport (
     HAS_FMA, LANES, VECTOR_BYTES, VECTOR_REGISTERS, absolute, all_lanes, bits, equal, f64v, first_lanes,
-    lane_numbers, less, load, load_first, lowest_bit, mask, max_lanes, maximum, min_lanes, minimum, mul_add,
-    nearest_integer, prefetch, product_error, select, splat, square_root, store, store_first, sum_lanes,
+    lane_numbers, less, load, load_first, mask, max_lanes, maximum, min_lanes, minimum, mul_add,
+    nearest_integer, product_error, select, splat, square_root, store, store_first, sum_error, sum_lanes,
 )
 
 include "lanes.pxi"

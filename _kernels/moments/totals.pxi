@@ -24,9 +24,8 @@ cdef inline void clear_total(Total* a) noexcept nogil:
 
 
 cdef inline void add_total(Total* a, Total b) noexcept nogil:
-    """Knuth's two-sum."""
-    cdef f64v high = a.high + b.high, taken = high - a.high
-    a.low += ((a.high - (high - taken)) + (b.high - taken)) + b.low
+    cdef f64v high = a.high + b.high
+    a.low += sum_error(a.high, b.high, high) + b.low
     a.high, a.count = high, a.count + b.count
 
 

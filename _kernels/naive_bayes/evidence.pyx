@@ -16,10 +16,11 @@ from statkern._kernels.naive_bayes.scores cimport (
 )
 from statkern._kernels.runtime.memory cimport checked
 from statkern._kernels.runtime.pool cimport Task, cancelled, ceil_div, parallel_for, round_up, thread_count
+from statkern._kernels.runtime.scalars cimport lowest_bit, prefetch
 from statkern._kernels.simd.elementary cimport vector_log1p
 from statkern._kernels.simd.vector cimport (
-    LANES, any_lane, bits, equal, f64v, first_lanes, is_nan, less, less_equal, load, load_first, lowest_bit,
-    mask, mul_add, prefetch, select, splat, store, store_first,
+    LANES, any_lane, bits, equal, f64v, first_lanes, is_nan, less, less_equal, load, load_first, mask,
+    mul_add, select, splat, store, store_first,
 )
 
 cnp.import_array()

@@ -6,10 +6,11 @@
 from libc.math cimport INFINITY
 from libc.stdint cimport int64_t, uint64_t
 
+from statkern._kernels.runtime.scalars cimport prefetch
 from statkern._kernels.simd.elementary cimport vector_exp
 from statkern._kernels.simd.vector cimport (
-    LANES, f64v, first_lanes, is_nan, load, load_first, max_lanes, maximum, mul_add, prefetch, select,
-    splat, store, store_first, sum_lanes,
+    LANES, f64v, first_lanes, is_nan, load, load_first, max_lanes, maximum, mul_add, select, splat, store,
+    store_first, sum_lanes,
 )
 
 # What a cell x adds to a class's score.

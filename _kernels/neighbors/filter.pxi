@@ -33,19 +33,14 @@ cdef struct Filter:
     double* members  # the points of one panel of a crowd
 
 
-cdef inline void* carve(char* memory, int64_t* used, int64_t size) noexcept nogil:
-    cdef void* part = <void*>(<size_t>memory + used[0])
-    used[0] += round_up(size, 64)
-    return part
-
-
 cdef inline int64_t list_capacity(int64_t k) noexcept nogil:
     return round_up(4 * k + 768 + CHUNK_ROWS + 2 * LANES32, 16)
 
 
 cdef int64_t lay_out(Filter* f, Shard* shard, char* memory) noexcept nogil:
     """Shares out the working memory, and returns its size."""
-    cdef int64_t columns = shard.search.index.space.columns, used = 0
+    cdef int64_t columns = shard.search.index.space.columns
+    cdef size_t start = <size_t>memory
     cdef int64_t slots = round_up(shard.pending_count, TILE_ROWS)
     f.shard, f.precision = shard, shard.precision
     f.steps, f.panel_bytes = steps_of(f.precision, columns), panel_bytes(f.precision, columns)
@@ -54,20 +49,20 @@ cdef int64_t lay_out(Filter* f, Shard* shard, char* memory) noexcept nogil:
     f.chunk_rows = min(max(<int64_t>CHUNK_BYTES // f.panel_bytes, 1) * PANEL_ROWS, <int64_t>CHUNK_ROWS)
     f.longest_list, f.capacity = 2 * shard.search.k + 512, list_capacity(shard.search.k)
     f.stretch = stretch_of(f.precision, columns)
-    f.screen = <Screen*>carve(memory, &used, sizeof(Screen))
-    f.shortlists = <Shortlist*>carve(memory, &used, slots * sizeof(Shortlist))
-    f.coded = <Code*>carve(memory, &used, slots * sizeof(Code))
-    f.codes = <char*>carve(memory, &used, slots * f.row_bytes)
-    f.spare = <double*>carve(memory, &used, packing_bytes(columns))
-    f.lists = <char*>carve(memory, &used, shard.pending_count * 12 * f.capacity)
+    f.screen = <Screen*>take(&memory, sizeof(Screen))
+    f.shortlists = <Shortlist*>take(&memory, slots * sizeof(Shortlist))
+    f.coded = <Code*>take(&memory, slots * sizeof(Code))
+    f.codes = <char*>take(&memory, slots * f.row_bytes)
+    f.spare = <double*>take(&memory, packing_bytes(columns))
+    f.lists = <char*>take(&memory, shard.pending_count * 12 * f.capacity)
     if shard.members:
-        f.members = <double*>carve(memory, &used, PANEL_ROWS * columns * 8)
+        f.members = <double*>take(&memory, PANEL_ROWS * columns * 8)
     if f.precision != BYTES or shard.members or not shard.search.index.panels:
-        f.chunk = <char*>carve(memory, &used, f.chunk_rows // PANEL_ROWS * f.panel_bytes)
+        f.chunk = <char*>take(&memory, f.chunk_rows // PANEL_ROWS * f.panel_bytes)
     if f.precision == DOUBLES:
-        f.copies = <Copies*>carve(memory, &used, sizeof(Copies))
-        f.copied = <double*>carve(memory, &used, COPY_SLOTS * columns * 8)
-    return used
+        f.copies = <Copies*>take(&memory, sizeof(Copies))
+        f.copied = <double*>take(&memory, COPY_SLOTS * columns * 8)
+    return round_up(<size_t>memory - start, 64)
 
 
 cdef inline void screen_row(int i, Metric metric, const f32v* sums, Panel panel, Screen* screen,

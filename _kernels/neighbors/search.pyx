@@ -21,18 +21,18 @@ from statkern._kernels.distance.tile cimport (
     panel_at, panel_bytes, steps_of, stretch_of, tile, upper_bounds,
 )
 from statkern._kernels.input.loader cimport View, address
-from statkern._kernels.runtime.memory cimport allocate_aligned, checked
+from statkern._kernels.runtime.memory cimport allocate_aligned, checked, take
 from statkern._kernels.runtime.pool cimport (
     cancelled, ceil_div, nested_for, parallel_for, round_up, thread_count,
 )
+from statkern._kernels.runtime.scalars cimport count_bits, lowest_bit, prefetch
 from statkern._kernels.simd.bytes cimport has_byte_dot
 from statkern._kernels.simd.shuffle cimport compress, compress32
 from statkern._kernels.simd.vector cimport (
-    LANES, LANES32, bits, bits32, count_bits, equal, f32v, f64v, first_lanes, from_bits, from_bits32, i32v,
-    int_to_float, lane_numbers, less, less32, less_equal, less_equal32, load, load32, load_first, load_int,
-    lowest_bit, max_lanes, max_lanes32, maximum, maximum32, min_lanes, min_lanes32, minimum, minimum32,
-    mul_add32, prefetch, select, splat, splat32, store, store32, store_first, store_int, sum_lanes, to_bits,
-    to_bits32,
+    LANES, LANES32, bits, bits32, equal, f32v, f64v, first_lanes, from_bits, from_bits32, i32v, int_to_float,
+    lane_numbers, less, less32, less_equal, less_equal32, load, load32, load_first, load_int, max_lanes,
+    max_lanes32, maximum, maximum32, min_lanes, min_lanes32, minimum, minimum32, mul_add32, select, splat,
+    splat32, store, store32, store_first, store_int, sum_lanes, to_bits, to_bits32,
 )
 
 import numpy as np

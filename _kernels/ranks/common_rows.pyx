@@ -15,7 +15,8 @@ from statkern._kernels.input.loader cimport address
 from statkern._kernels.moments.reading cimport correlation_of
 from statkern._kernels.runtime.memory cimport allocate_aligned, checked
 from statkern._kernels.runtime.pool cimport cancelled, ceil_div, parallel_for
-from statkern._kernels.simd.vector cimport LANES, count_bits, prefetch, splat_bits, u64v
+from statkern._kernels.runtime.scalars cimport count_bits, prefetch
+from statkern._kernels.simd.vector cimport LANES, splat_bits, u64v
 from statkern._kernels.simd.words cimport (
     count_bits_from, load_words, look_up, multiply_low_halves, sum_word_lanes,
 )

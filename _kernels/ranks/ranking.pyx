@@ -10,9 +10,10 @@ from statkern._kernels.input.loader cimport (
 )
 from statkern._kernels.runtime.memory cimport allocate_aligned
 from statkern._kernels.runtime.pool cimport cancelled, ceil_div, nested_for, parallel_for, round_up
+from statkern._kernels.runtime.scalars cimport prefetch
 from statkern._kernels.simd.vector cimport (
     LANES, absolute, all_lanes, any_lane, equal, f64v, first_lanes, is_nan, lane_numbers, less, less_equal,
-    load, load_first, lookup16, maximum, minimum, prefetch, select, splat, store, store_first, to_bits,
+    load, load_first, lookup16, maximum, minimum, select, splat, store, store_first, to_bits,
 )
 
 include "bins.pxi"

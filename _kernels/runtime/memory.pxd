@@ -40,3 +40,10 @@ cdef inline void* checked(void* memory) except NULL nogil:
         with gil:
             raise MemoryError
     return memory
+
+
+cdef inline void* take(char** memory, size_t size) noexcept nogil:
+    """The next `size` bytes of a larger block, from the start of a cache line."""
+    cdef size_t start = (<size_t>memory[0] + 63) & ~<size_t>63
+    memory[0] = <char*>(start + size)
+    return <void*>start

@@ -15,7 +15,6 @@ OP f64v load_strided(const double* first, int64_t step) {
 
 OP f64v compress(f64v v, unsigned chosen) { return _mm512_mask_compress_pd(v, chosen, v); }
 OP f32v compress(f32v v, unsigned chosen) { return _mm512_mask_compress_ps(v, chosen, v); }
-OP f64v shift_in(f64v before, f64v v) { return (f64v)_mm512_alignr_epi64((__m512i)v, (__m512i)before, 7); }
 OP f32v narrow(f64v low, f64v high) {
     return _mm512_insertf32x8(_mm512_castps256_ps512(_mm512_cvtpd_ps(low)), _mm512_cvtpd_ps(high), 1);
 }
@@ -30,7 +29,6 @@ OP f64v compress(f64v v, unsigned chosen) {
     return (f64v)compress_words((f32v)v, _pdep_u64(chosen, 0x0001000100010001) * 0xFFFF);
 }
 OP f32v compress(f32v v, unsigned chosen) { return compress_words(v, _pdep_u64(chosen, 0x0101010101010101) * 0xFF); }
-OP f64v shift_in(f64v before, f64v v) { return _mm256_shuffle_pd(_mm256_permute2f128_pd(before, v, 0x21), v, 5); }
 OP f32v narrow(f64v low, f64v high) { return _mm256_set_m128(_mm256_cvtpd_ps(high), _mm256_cvtpd_ps(low)); }
 
 #else
@@ -40,7 +38,6 @@ template <class V> OP V compress(V v, unsigned chosen) {
     for (unsigned i = 0, n = 0; i < sizeof v / sizeof v[0]; n += chosen >> i++ & 1) kept[n] = v[i];
     return kept;
 }
-OP f64v shift_in(f64v before, f64v v) { return f64v{before[1], v[0]}; }
 OP f32v narrow(f64v low, f64v high) { return f32v{(float)low[0], (float)low[1], (float)high[0], (float)high[1]}; }
 
 #endif

@@ -10,7 +10,6 @@ cdef extern from "simd/shuffle.h" namespace "simd" nogil:
     f64v compress(f64v v, unsigned chosen)
     f32v compress32 "simd::compress"(f32v v, unsigned chosen)
 
-    f64v shift_in(f64v before, f64v v)  # the last lane of `before`, then all but the last of v
     f32v narrow(f64v low, f64v high)
     f64v load_strided(const double* first, int64_t step)
     void transpose(f64v* rows)  # of LANES vectors, in place

@@ -204,6 +204,12 @@ OP f64v product_error(f64v a, f64v b, f64v product) {
 #endif
 }
 
+// Knuth's two-sum.
+OP f64v sum_error(f64v a, f64v b, f64v total) {
+    f64v from_b = total - a;
+    return (a - (total - from_b)) + (b - from_b);
+}
+
 OP f64v nearest_integer(f64v v) {
 #if defined(__aarch64__)
     return vrndnq_f64(v);

@@ -10,10 +10,6 @@ cdef extern from "simd/vector.h" nogil:
         VECTOR_REGISTERS
         HAS_FMA
 
-    void prefetch "__builtin_prefetch"(const void* address)
-    int lowest_bit "__builtin_ctzll"(uint64_t bits)
-    int count_bits "__builtin_popcountll"(uint64_t bits)
-
 
 cdef extern from "simd/vector.h" namespace "simd" nogil:
     enum:
@@ -42,6 +38,7 @@ cdef extern from "simd/vector.h" namespace "simd" nogil:
 
     f64v mul_add(f64v a, f64v b, f64v c)  # a * b + c, rounded once if HAS_FMA
     f64v product_error(f64v a, f64v b, f64v product)  # exactly a * b - product, for product = a * b
+    f64v sum_error(f64v a, f64v b, f64v total)  # exactly a + b - total, for total = a + b
     f64v minimum(f64v a, f64v b)  # b if either is NaN
     f64v maximum(f64v a, f64v b)  # b if either is NaN
     f64v absolute(f64v v)
@@ -75,7 +72,6 @@ cdef extern from "simd/vector.h" namespace "simd" nogil:
     f32v splat32(float x)
     f32v load32 "simd::load<simd::f32v>"(const float* p)
     void store32 "simd::store"(float* p, f32v v)
-    float lane32 "simd::lane"(f32v v, int i)
     f32v mul_add32 "simd::mul_add"(f32v a, f32v b, f32v c)
     f32v minimum32 "simd::minimum"(f32v a, f32v b)
     f32v maximum32 "simd::maximum"(f32v a, f32v b)
@@ -86,7 +82,6 @@ cdef extern from "simd/vector.h" namespace "simd" nogil:
     float max_lanes32 "simd::max_lanes"(f32v v)
     mask32 less32 "simd::less"(f32v a, f32v b)
     mask32 less_equal32 "simd::less_equal"(f32v a, f32v b)
-    mask32 equal32 "simd::equal"(f32v a, f32v b)
     f32v select32 "simd::select"(mask32 m, f32v if_true, f32v if_false)
     unsigned bits32(mask32 m)
 

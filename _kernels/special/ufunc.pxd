@@ -1,9 +1,8 @@
 from libc.stdint cimport int64_t
 
+from statkern._kernels.runtime.scalars cimport count_bits
 from statkern._kernels.simd.shuffle cimport compress
-from statkern._kernels.simd.vector cimport (
-    LANES, bits, count_bits, f64v, lane_numbers, load, mask, splat, store,
-)
+from statkern._kernels.simd.vector cimport LANES, bits, f64v, lane_numbers, load, mask, splat, store
 
 cdef enum:
     MAX_ARGUMENTS = 6
