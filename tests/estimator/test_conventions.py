@@ -42,6 +42,17 @@ every_transformer = pytest.mark.parametrize("model", [m for m in MODELS if hasat
 
 
 @every_model
+def test_a_value_that_is_not_finite_is_placed_by_its_columns_name(model):
+    bad, fitted = FRAME.copy(), clone(model).fit(FRAME, Y)
+    bad.loc[7, "b"] = np.inf
+    methods = ["predict", "predict_proba", "transform", "score_samples", "kneighbors"]
+    calls = [getattr(fitted, name) for name in methods if hasattr(fitted, name)]
+    for call in [lambda X: clone(model).fit(X, Y), *calls]:
+        with pytest.raises(ValueError, match="'b'"):
+            call(bad)
+
+
+@every_model
 def test_a_row_that_names_its_values_is_matched_by_name(model):
     model, shuffled = clone(model).fit(FRAME, Y), FRAME[["c", "a", "b"]]
     row = shuffled.iloc[0]

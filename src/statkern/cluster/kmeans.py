@@ -171,7 +171,7 @@ class KMeans(Clusterer, Transformer):
         int32 array of shape (rows,)
             `Batches` give `Batches`, and a Dask collection gives a lazy one.
         """
-        return nearest_labels(self._rows(X, finite=False), self._centres())
+        return self._computed(lambda rows: nearest_labels(rows, self._centres()), X)
 
     def predict_one(self, row: object) -> int:
         """`predict` for one row, given as a 1-D array or a list."""
@@ -198,7 +198,7 @@ class KMeans(Clusterer, Transformer):
 
         X, y and sample_weight are as for `fit`, and X may also be an iterator of batches.
         """
-        source = as_source(X, None, sample_weight, read=partial(self._rows, finite=False), once=True)
+        source = as_source(X, None, sample_weight, read=self._unchecked_rows, once=True)
         return -rounded(source.reduce(partial(_inertia, self._centres()), add))
 
     def _best_run(self, source: Source) -> Run:

@@ -179,7 +179,7 @@ class PCA(Transformer):
             float32 for float32 rows, and otherwise float64. `set_output` can make it a data frame.
             `Batches` give `Batches`, and a Dask collection gives a lazy one.
         """
-        return self._output(self._coordinates(self._rows(X, finite=False)), X)
+        return self._output(self._computed(self._coordinates, X), X)
 
     def transform_one(self, row: object) -> Array:
         """`transform` for one row, given as a 1-D array or a list."""
@@ -211,7 +211,7 @@ class PCA(Transformer):
 
     def score_samples(self, X: object) -> Floats:
         """Each row's log density under probabilistic PCA (Tipping and Bishop, 1999)."""
-        return log_density(self._rows(X, finite=False), *self._frame(), *self._positive_variances())
+        return self._computed(log_density, X, *self._frame(), *self._positive_variances())
 
     def score(self, X: object, y: object = None, sample_weight: object = None) -> float:
         """The mean of `score_samples`. X, y and sample_weight are as for `fit`."""

@@ -137,14 +137,27 @@ class Estimator(Routable):
                 f"{self.n_features_in_} features as input"
             )
 
-    def _rows(self, X: object, *, finite: bool = True) -> Array:
-        """New rows for a fitted model. A kernel that finds non-finite values itself may skip that check."""
+    def _unchecked_rows(self, X: object) -> Array:
         self._check_fitted()
         rows = as_matrix(X := as_rows(X), "X")
         self._check_columns(rows.shape[1], None if X is rows else column_names(X))
-        if finite:
-            check_finite(rows, "X", X)
         return rows
+
+    def _rows(self, X: object) -> Array:
+        """New rows for a fitted model."""
+        check_finite(rows := self._unchecked_rows(X), "X", X)
+        return rows
+
+    def _computed(self, compute: Callable[..., Array], X: object, *arguments: object) -> Array:
+        """`compute(rows, *arguments)`, for a kernel that finds non-finite values itself."""
+        rows = self._unchecked_rows(X)
+        try:
+            return compute(rows, *arguments)
+        except ValueError as error:
+            failure = error
+        # Only the table knows the name of the column at fault.
+        check_finite(rows, "X", X)
+        raise failure
 
     def _names(self) -> list[str] | None:
         return list(self.feature_names_in_) if "feature_names_in_" in vars(self) else None

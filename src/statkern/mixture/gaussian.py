@@ -163,7 +163,7 @@ class GaussianMixture(ComponentModel):
         int64 array of shape (rows,)
             `Batches` give `Batches`, and a Dask collection gives a lazy one.
         """
-        return self._answer(self._rows(X, finite=False), LABELS)
+        return self._computed(self._answer, X, LABELS)
 
     def predict_one(self, row: object) -> int:
         """`predict` for one row, given as a 1-D array or a list."""
@@ -172,7 +172,7 @@ class GaussianMixture(ComponentModel):
 
     def score_samples(self, X: object) -> Floats:
         """The logarithm of the mixture's density at each row."""
-        return self._answer(self._rows(X, finite=False), SCORES)
+        return self._computed(self._answer, X, SCORES)
 
     def score_one(self, row: object) -> float:
         """`score_samples` for one row, given as a 1-D array or a list."""

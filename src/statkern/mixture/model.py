@@ -28,7 +28,7 @@ class ComponentModel(Estimator):
         float64 array of shape (rows, components)
             Each row sums to 1.
         """
-        return self._answer(self._rows(X, finite=False), RESPONSIBILITIES)
+        return self._computed(self._answer, X, RESPONSIBILITIES)
 
     def predict_proba_one(self, row: object) -> Floats:
         """`predict_proba` for one row, given as a 1-D array or a list."""

@@ -222,14 +222,14 @@ class NaiveBayesBase(Classifier):
         self._check_fitted()
         rows = self._read(X := as_rows(X))
         self._check_columns(rows.shape[1], column_names(X))
-        return self._score(rows, answer, "X")
+        return self._score(rows, answer, "X", X)
 
-    def _try(self, rows: Any, answer: int) -> Array | None:
+    def _try(self, rows: Any, answer: int, table: object = None) -> Array | None:
         fit = self._compiled
-        return attempt(partial(fit.scorer.answer, answer), rows, self._rule(fit.options))
+        return attempt(partial(fit.scorer.answer, answer), rows, self._rule(fit.options), table)
 
-    def _score(self, rows: Any, answer: int, name: str) -> Array:
-        if (result := self._try(rows, answer)) is not None:
+    def _score(self, rows: Any, answer: int, name: str, table: object = None) -> Array:
+        if (result := self._try(rows, answer, table)) is not None:
             return result
         joint = self._try(rows, JOINT)
         if joint is None or not (impossible := ~(joint > -np.inf).any(1)).any():

@@ -26,7 +26,7 @@ class Labelled:
     """A part's rows with their classes."""
 
     def __init__(self, part: Part) -> None:
-        self.rows = part.rows
+        self.rows, self.table = part.rows, part.table
         self.classes, self.codes = encode_classes(part.targets, part.rows.shape[0])
         self.weights = None if part.weights is None else view_of(part.weights)
         counter = Tally(len(self.codes), self.weights)
@@ -78,7 +78,7 @@ class Labelled:
             with np.errstate(over="ignore"):
                 return np.ascontiguousarray((tables[0] if parts == 1 else tables.sum(0))[:, :width])
 
-        if (table := attempt(count, rows, rule)) is None:
+        if (table := attempt(count, rows, rule, self.table)) is None:
             raise RuntimeError("X changed while it was being read")
         return table
 

@@ -290,7 +290,7 @@ class CategoricalNB(DiscreteNB):
     def _tabulate(options: Options, part: Labelled) -> list[ClassTable]:
         highest = np.atleast_1d(read_view(view_of(part.rows), part.weights, False, HIGHEST, 0, False))
         if not (np.abs(highest) < _MOST_CATEGORIES).all():
-            check_cells(part.rows, "X", _CATEGORY)
+            check_cells(part.rows, "X", _CATEGORY, part.table)
         # A part whose rows all have weight 0 has no highest code.
         sizes = np.floor(np.fmax(highest, -1)) + 1
         needed = np.maximum(sizes, 0 if options["min_categories"] is None else options["min_categories"])

@@ -83,7 +83,7 @@ class GaussianNB(NaiveBayesBase):
     def _tabulate(options: Options, part: Labelled) -> list[ClassTable]:
         summaries = part.moments(view_of(part.rows), omit=False)
         if part.has_weightless_rows or not all_finite(summaries):
-            check_finite(part.rows, "X")
+            check_finite(part.rows, "X", part.table)
         return [ClassTable("gaussian", summaries)]
 
     @staticmethod

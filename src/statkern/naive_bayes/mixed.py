@@ -184,7 +184,7 @@ class NaiveBayes(NaiveBayesBase):
         codes = [Numbers(reader.column(frame, index)) for index, reader in self._readers[len(numbers) :]]
         return side_by_side(numbers + codes)
 
-    def _try(self, rows: Frame, answer: int) -> Array | None:
+    def _try(self, rows: Frame, answer: int, table: object = None) -> Array | None:
         result = self._compiled.scorer.answer(answer, view_of(self._matrix(rows)))
         if result is None:
             for index in sorted(self._groups[0] + self._groups[1]):

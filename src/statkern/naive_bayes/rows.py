@@ -1,6 +1,7 @@
 """Dense and sparse rows as the kernels take them, and the reason when a kernel refuses them."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -77,9 +78,9 @@ def _check_entries(rows: SparseRows, name: str, rule: Rule) -> None:
         refuse_value(name, rule.text, held, row * rows.shape[1] + int(rows.indices[at]), rows.shape)
 
 
-def check_cells(rows: Rows, name: str, rule: Rule) -> None:
+def check_cells(rows: Rows, name: str, rule: Rule, table: object = None) -> None:
     """Refuse cells that break the rule, naming the first."""
-    check: Any = _check_entries if isinstance(rows, SparseRows) else check_rule
+    check: Any = _check_entries if isinstance(rows, SparseRows) else partial(check_rule, table=table)
     check(rows, name, FINITE._replace(allow_missing=rule.allow_missing))
     if rule.lowest == 0:
         try:
@@ -90,12 +91,14 @@ def check_cells(rows: Rows, name: str, rule: Rule) -> None:
     check(rows, name, rule)
 
 
-def attempt(kernel: Callable[[View | SparseRows], Array | None], rows: Rows, rule: Rule) -> Array | None:
+def attempt(
+    kernel: Callable[[View | SparseRows], Array | None], rows: Rows, rule: Rule, table: object = None
+) -> Array | None:
     """What a kernel makes of the rows. If it refuses them, the cell at fault is named; None if none is."""
     if (result := kernel(kernel_rows(rows))) is not None:
         return result
     if not isinstance(rows, SparseRows):
-        check_cells(rows, "X", rule)
+        check_cells(rows, "X", rule, table)
         return None
     # A cell of several entries is their sum, which may keep the rule where they do not.
     check_cells(rows := rows.summed(), "X", rule)

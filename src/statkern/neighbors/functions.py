@@ -93,10 +93,10 @@ def knn(data: object, queries: object, k: int, metric: str = "euclidean") -> Nei
     if points.shape[1] != rows.shape[1]:
         raise ValueError(f"queries has {points.shape[1]} columns, but data has {rows.shape[1]}")
     k = check_neighbor_count(k, "k", len(rows))
-    check_finite(points, "queries")
+    check_finite(points, "queries", queries)
     # A few queries are answered by one direct scan, which notices what is not finite.
     if not 0 < len(points) < FEW_QUERIES:
-        check_finite(rows, "data")
+        check_finite(rows, "data", data)
     return Neighbors(*searcher_for(rows, metric, len(points), k).nearest(points, k))
 
 
@@ -129,7 +129,7 @@ def distance_contrast(
     """
     metric, rows = check_metric(metric), as_matrix(as_rows(X), "X")
     size = min(check_integer(sample_size, "sample_size", 2, 5000), len(rows))
-    check_finite(rows, "X")
+    check_finite(rows, "X", X)
     if size < 2:
         return DistanceContrast(np.nan, np.nan, np.nan)
     chosen = np.sort(as_rng(rng, "rng").choice(len(rows), size, replace=False))
