@@ -265,6 +265,25 @@ def test_a_null_does_not_round_the_wide_integers_of_a_short_series():
     assert stk.var(pl.Series([2**60 + 1, None, 2**60 + 3]), nan_policy="omit") == 1
 
 
+@pytest.mark.parametrize("repeats", [1, 5000])
+@pytest.mark.parametrize(
+    ("gapped", "complete"),
+    [
+        (pd.Categorical([None, 0, 1]), [1, 1, 0]),
+        (pd.Categorical([None, False, True]), [True, True, False]),
+        (pd.arrays.SparseArray([np.nan, 0, 1], dtype=pd.SparseDtype(int, np.nan)), [1, 1, 0]),
+    ],
+)
+def test_gaps_stay_missing_beside_a_column_whose_dtype_has_none(gapped, complete, repeats):
+    frame = pd.DataFrame({"a": gapped, "b": complete}).iloc[[0, 1, 2] * repeats]
+    assert_array_equal(read(frame), [[np.nan, 1], [0, 1], [1, 0]] * repeats)
+
+
+def test_long_doubles_do_not_round_the_wide_integers_beside_them():
+    frame = pd.DataFrame({"a": np.array([0, 4], np.longdouble), "b": [2**60 + 1, 2**60 + 3]})
+    assert_array_equal(stk.var(frame, axis=0), [4, 1])
+
+
 def test_pandas_and_polars_need_no_pyarrow():
     finished = run_python("""
         import sys

@@ -81,9 +81,15 @@ def _pandas_column(value: Any) -> Found:
     return _arrow_stream(held.__arrow_array__()) if is_arrow else None
 
 
+def _has_numpy_columns(frame: Any) -> bool:
+    """Of other frames, `to_numpy` may cast the gaps in a categorical or sparse column to integers."""
+    # The public `dtypes` builds a Series, which costs more than the rest of a short cut.
+    return all(isinstance(block.dtype, np.dtype) for block in frame._mgr.blocks)
+
+
 def shared_block(value: Any) -> Any:
     """The one NumPy array that holds all of a pandas frame, or None."""
-    if not is_instance(value, "pandas", "DataFrame"):
+    if not (is_instance(value, "pandas", "DataFrame") and _has_numpy_columns(value)):
         return None
     # Two conversions share memory only if neither is a copy.
     head = value.iloc[:1]
@@ -95,13 +101,15 @@ def shared_block(value: Any) -> Any:
 
 
 def _pandas_frame(value: Any) -> Found:
+    if not _has_numpy_columns(value):
+        return None
     rows, columns = value.shape
     if rows * columns <= _LONGEST_PANDAS_COPY:
         array: NDArray[Any] = value.to_numpy()
         if array.dtype.kind not in "fiub":
             return None
-        # Beside floats, wide integers have been rounded.
-        if array.dtype != np.float64 or first_outside(View(array), -_EXACT, _EXACT, True) is None:
+        may_be_rounded = array.dtype.kind == "f" and array.itemsize >= 8  # wide integers beside floats
+        if not may_be_rounded or first_outside(View(array), -_EXACT, _EXACT, True) is None:
             return array
     block: Found = shared_block(value)
     return block
