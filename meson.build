@@ -1,7 +1,7 @@
 project(
   'statkern',
   'cpp',
-  version: '0.1.0',
+  version: '0.2.0',
   meson_version: '>=1.4',
   default_options: ['buildtype=release', 'b_ndebug=if-release', 'cpp_std=c++17'],
 )

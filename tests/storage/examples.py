@@ -1,6 +1,6 @@
 """One or more objects of every class that can be saved, and what to read from each.
 
-`python -m tests.storage.examples` adds those that are missing to the golden files of the current format.
+`python -m tests.storage.examples` saves those that have no golden file, in the current format.
 A golden file that has been released is never changed or removed.
 """
 
@@ -87,6 +87,14 @@ EXAMPLES = {
         lambda: stk.Histogram(4, (1, 15)).update(GAPS),
         lambda h: (h.update(X).counts, h.edges, h.below, h.above, h.missing),
     ),
+    "Profile-weighted": (
+        lambda: stk.Profile(target="kind").update(TABLE, np.arange(len(TABLE["kind"])) / 4),
+        lambda p: (
+            p.update(TABLE).weight_sum,
+            *(p.summary()[name] for name in ("column", "std", "entropy")),
+            *p.mutual_information().values(),
+        ),
+    ),
     "Profile": (
         lambda: stk.Profile(target="kind", by="kind").update(TABLE),
         lambda p: (
@@ -105,6 +113,10 @@ EXAMPLES = {
     ),
     "KDE-columns": (lambda: stk.KDE().fit(X), lambda k: (k.logpdf(X[:3]),)),
     "Normal": (lambda: stk.Normal([0, 1], 2), at(0.5)),
+    "MultivariateNormal-named": (
+        lambda: stk.MultivariateNormal.fit({"a": X[:, 0], "b": X[:, 1]}),
+        lambda d: (d.names, d.logpdf({"b": X[:3, 1], "a": X[:3, 0]})),
+    ),
     "MultivariateNormal": (lambda: stk.MultivariateNormal.fit(X), at(X[0])),
     "Beta": (lambda: stk.Beta(2, 5), at(0.5)),
     "Gamma": (lambda: stk.Gamma(3, rate=7), at(0.5)),
@@ -171,7 +183,7 @@ if __name__ == "__main__":
     golden.mkdir(exist_ok=True)
     record = golden / "expected.json"
     expected = json.loads(record.read_text()) if record.exists() else {}
-    for name in [name for name in EXAMPLES if name not in expected]:
+    for name in [name for name in EXAMPLES if not any(FOLDER.glob(f"format_*/{name}.npz"))]:
         stk.save(instance := EXAMPLES[name][0](), golden / f"{name}.npz")
         expected[name] = results(name, instance)
     lines = [f"{json.dumps(name)}: {json.dumps(values)}" for name, values in expected.items()]

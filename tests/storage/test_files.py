@@ -33,7 +33,7 @@ def rewrite(path, change):
 def test_numpy_and_json_can_read_a_file(path):
     with np.load(path, allow_pickle=False) as archive:
         header = json.loads(archive["header"].tobytes())
-    assert (header["format"], header["version"], header["content"]["object"][0]) == ("statkern", 1, "Moments")
+    assert (header["format"], header["version"], header["content"]["object"][0]) == ("statkern", 2, "Moments")
 
 
 def test_a_cut_file_is_refused(path):
@@ -61,7 +61,7 @@ def test_no_changed_byte_changes_the_result(path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda header, arrays: header.update(version=2), "format version 2.*needs a newer statkern"),
+        (lambda header, arrays: header.update(version=3), "format version 3.*needs a newer statkern"),
         (lambda header, arrays: header.update(format="other"), "no statkern header"),
         (lambda header, arrays: header.pop("sha256"), "damaged or not a statkern file"),
         (lambda header, arrays: header["content"]["object"].append(0), "checksum does not match"),

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 import statkern as stk
-from statkern.storage.files import FORMAT_VERSION
 from statkern.storage.tree import savable_class
 from tests.storage.examples import EXAMPLES, FOLDER, results
 
@@ -16,7 +15,7 @@ GOLDEN = sorted(FOLDER.glob("format_*/*.npz"))
 def test_every_class_with_a_state_has_an_example_and_a_golden_file():
     savable = {name for name in stk.__all__ if savable_class(name)}
     assert {name.split("-")[0] for name in EXAMPLES} == savable
-    assert {path.stem for path in GOLDEN if path.parent.name == f"format_{FORMAT_VERSION}"} == set(EXAMPLES)
+    assert {path.stem for path in GOLDEN} == set(EXAMPLES)
 
 
 @pytest.mark.any_tier

@@ -16,7 +16,8 @@ import statkern
 from statkern.input import Array
 from statkern.storage.tree import PLAIN_KINDS, from_tree, savable_class, to_tree
 
-FORMAT_VERSION = 1
+# Version 2 only adds optional keys to some states, so version 1 is read as it is.
+FORMAT_VERSION = 2
 
 
 def _digest(tree: object, arrays: list[Array]) -> str:
@@ -112,7 +113,7 @@ def _read(file: IO[bytes]) -> Any:
         header = json.loads(_read_array(archive, "header").tobytes())
         if header["format"] != "statkern":
             raise ValueError("it has no statkern header")
-        if header["version"] != FORMAT_VERSION:
+        if header["version"] not in range(1, FORMAT_VERSION + 1):
             raise ValueError(
                 f"it has format version {header['version']!r:.20}, and statkern {statkern.__version__} "
                 f"reads up to version {FORMAT_VERSION}: it needs a newer statkern"
