@@ -28,6 +28,10 @@ def imports():
                     yield from ((topic, node.module, alias.name) for alias in node.names)
 
 
+def test_no_module_imports_anothers_private_name():
+    assert [(topic, name) for topic, _, name in imports() if name.startswith("_")] == []
+
+
 def test_imports_run_one_way():
     layers = layer_of_topic()
     pairs = {(topic, f"{module}.{name}".split(".")[1]) for topic, module, name in imports()}

@@ -21,7 +21,7 @@ from statkern.input import (
 )
 from statkern.input.arrays import is_sparse
 from statkern.input.label_columns import as_columns
-from statkern.input.levels import object_array
+from statkern.input.levels import object_array, plain_label
 from statkern.input.numeric import is_masked_array
 from statkern.input.parameters import Rule
 from statkern.input.tables import is_instance
@@ -131,7 +131,7 @@ class NaiveBayesBase(Classifier):
         if listed is not None:
             union, places, positions = merge_labels(listed, tally.classes, "y")
             if len(union) > len(listed):
-                stranger = _plain(np.delete(union, places)[0])
+                stranger = plain_label(np.delete(union, places)[0])
                 raise ValueError(f"y has had the class {stranger!r}, which classes does not list")
             tally = with_classes(tally, union, positions)
         fit = Fit(tally, options, listed is not None, self._PRIOR, self._terms)
@@ -202,8 +202,8 @@ class NaiveBayesBase(Classifier):
         with np.errstate(invalid="ignore"):
             odds, ratios = log_prior[first] - log_prior[second], terms[:, first] - terms[:, second]
         columns: list[Any] = self._names() or list(range(self.n_features_in_))
-        values = [_plain(cell) for cell in cells]
-        pair = _plain(self.classes_[first]), _plain(self.classes_[second])
+        values = [plain_label(cell) for cell in cells]
+        pair = plain_label(self.classes_[first]), plain_label(self.classes_[second])
         return Explanation(*pair, columns, values, float(odds), ratios)
 
     @property
@@ -293,10 +293,6 @@ class NaiveBayesBase(Classifier):
         options = self._options(defaultdict(lambda: None, options), columns, names)
         self.classes_ = tally.classes.copy()
         return Fit(tally, options, bool(saved.get("closed")), self._PRIOR, self._terms)
-
-
-def _plain(cell: Any) -> Any:
-    return cell.item() if isinstance(cell, np.generic) and cell.dtype.kind not in "Mm" else cell
 
 
 def is_one_table(tables: list[ClassTable], kind: str, columns: int) -> bool:
