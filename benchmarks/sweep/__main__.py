@@ -1,6 +1,7 @@
 """`python -m benchmarks.sweep [topic ...]` prints where statkern is not well ahead, worst first."""
 
 import argparse
+import logging
 import warnings
 from collections import Counter
 
@@ -61,6 +62,7 @@ def main():
     import statkern
     from benchmarks.sweep import coverage
 
+    logging.disable(logging.INFO)
     pyarrow.set_cpu_count(statkern.get_num_threads())
     if options.uncovered:
         print(*coverage.uncovered())
