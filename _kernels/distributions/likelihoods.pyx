@@ -13,11 +13,11 @@ from statkern._kernels.runtime.pool cimport Task, cancelled, ceil_div, parallel_
 from statkern._kernels.runtime.scalars cimport prefetch
 from statkern._kernels.simd.elementary cimport vector_expm1, vector_log
 from statkern._kernels.simd.vector cimport (
-    LANES, VECTOR_REGISTERS, absolute, all_lanes, any_lane, equal, f64v, first_lanes, from_bits, gather,
-    is_nan, lane, less, less_equal, load, load_first, maximum, minimum, mul_add, nearest_integer, select,
-    splat, splat_bits, store_first, sum_lanes, to_bits, u64v,
+    LANES, VECTOR_REGISTERS, absolute, all_lanes, any_lane, bits, equal, f64v, first_lanes, from_bits, gather,
+    is_nan, lane, lane_numbers, less, less_equal, load, load_first, mask, maximum, minimum, mul_add,
+    nearest_integer, product_error, select, splat, splat_bits, store, store_first, sum_lanes, to_bits, u64v,
 )
-from statkern._kernels.special.gamma_family cimport deviance, exponential
+from statkern._kernels.special.gamma_family cimport STIRLING_START, deviance, exponential
 from statkern._kernels.special.roots cimport root_between
 
 include "fit_sums.pxi"
@@ -26,6 +26,10 @@ include "dirichlet.pxi"
 include "mahalanobis.pxi"
 include "simplex.pxi"
 include "steps.pxi"
+include "checked_passes.pxi"
+include "expectation.pxi"
 
 # The shapes of the arrays that callers make.
 GAP_SUMS, WHITENING_ROWS = SUMS, PANEL_ROWS
+WIDEST_ROW, MOST_FACTORS = PASS_BLOCK, PASS_INPUTS
+PART_BLOCKS, PART_VALUES, PART_SUMS = PASS_BLOCKS, PASS_BLOCKS * PASS_BLOCK, MEAN_SUMS

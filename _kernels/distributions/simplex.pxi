@@ -11,6 +11,7 @@ cdef struct SimplexJob:
     const double* parameters  # a row of p or of alpha for each distribution
     const double* totals      # n, for each distribution; NULL for the Dirichlet
     const int64_t* which      # each point's distribution; NULL if there is one
+    const double* table       # the terms of counts 0 to n, for each category of one multinomial; or NULL
     int64_t task_rows
     double* out
 
@@ -100,12 +101,29 @@ cdef void set_laws(Laws* laws, const SimplexJob* job, int64_t row, int64_t rows)
     laws.constant -= gamma_normaliser(laws.total, laws.total) + gamma_kernel(one, laws.total, laws.total)
 
 
+cdef inline f64v tabled_term(const double* terms, f64v k, f64v n) noexcept nogil:
+    cdef f64v whole = minimum(maximum(k, splat(0.0)), n) + 2.0 ** 52
+    return select(equal(whole - 2.0 ** 52, k), gather(terms, to_bits(whole) & splat_bits(0xFFFFFFF)),
+                  splat(-INFINITY))
+
+
+cdef inline f64v share_term(f64v x, f64v found, f64v scale, f64v a, f64v total) noexcept nogil:
+    # The gamma kernel of x / found. Its plain case needs no call, and no division beyond the row's `scale`.
+    cdef f64v y = x * scale, value = y
+    cdef mask is_plain = less(a, splat(STIRLING_START)) & less_equal(splat(1e-300), y)
+    if any_lane(is_plain):
+        value = mul_add(a - 1.0, vector_log(y), -y)
+        if all_lanes(is_plain):
+            return value
+    return select(is_plain, value, gamma_kernel(x / found, a, total))
+
+
 cdef void short_rows_task(void* context, int64_t task, void* scratch) noexcept nogil:
     cdef const SimplexJob* job = <SimplexJob*>context
     cdef int64_t row = task * job.task_rows, stop = min(row + job.task_rows, job.points.rows)
     cdef int64_t count = job.points.columns, height = SIMPLEX_BLOCK // count // 8 * 8, rows, i, j, left
     cdef double* turned = <double*>scratch
-    cdef f64v found, value, x
+    cdef f64v found, value, x, scale
     cdef Laws laws
     set_laws(&laws, job, row, stop - row)
     while row < stop:
@@ -117,12 +135,15 @@ cdef void short_rows_task(void* context, int64_t task, void* scratch) noexcept n
                 set_laws(&laws, job, row + i * LANES, left)
             for j in range(count):
                 found += load_first(turned + j * height + i * LANES, left)
+            scale = laws.total / found
             for j in range(count):
                 x = load_first(turned + j * height + i * LANES, left)
-                if job.totals:
+                if job.table:
+                    value += tabled_term(job.table + j * (<int64_t>job.totals[0] + 1), x, laws.total)
+                elif job.totals:
                     value += poisson_at(x, laws.total, laws.own[j])
                 else:
-                    value += gamma_kernel(x / found, laws.own[j], laws.total)
+                    value += share_term(x, found, scale, laws.own[j], laws.total)
             value += laws.constant
             if job.totals:
                 value = select(equal(found, laws.total), minimum(value, splat(0.0)), splat(-INFINITY))
@@ -133,15 +154,29 @@ cdef void short_rows_task(void* context, int64_t task, void* scratch) noexcept n
         row += rows
 
 
-def simplex_log_densities(View points not None, parameters, totals, which, out):
-    """Fills `out` with a value for each row: multinomial if there are `totals`, else Dirichlet."""
+cdef void list_terms(const SimplexJob* job, double* table) noexcept nogil:
+    cdef int64_t size = <int64_t>job.totals[0] + 1, j, i
+    for j in range(job.points.columns):
+        for i in range(ceil_div(size, LANES)):
+            store_first(table + j * size + i * LANES, poisson_at(
+                lane_numbers() + <double>(i * LANES), splat(job.totals[0]), splat(job.parameters[j])),
+                size - i * LANES)
+
+
+def simplex_log_densities(View points not None, parameters, totals, which, table, out):
+    """Fills `out` with a value for each row: multinomial if there are `totals`, else Dirichlet.
+
+    `table` is None, or for one multinomial room for n + 1 terms in a row for each category.
+    """
     cdef int64_t count = points.matrix.columns
     cdef SimplexJob job = SimplexJob(
         &points.matrix, <double*>address(parameters), <double*>address(totals), <int64_t*>address(which),
-        ceil_div(8192, count + 8), <double*>address(out))
+        <double*>address(table), ceil_div(8192, count + 8), <double*>address(out))
     cdef Task task = simplex_task
     if count <= SHORT_ROW:
         task = short_rows_task
+        if job.table:
+            list_terms(&job, <double*>job.table)
     with nogil:
         parallel_for(task, &job, ceil_div(points.matrix.rows, job.task_rows),
                      max(count, SIMPLEX_BLOCK) * sizeof(double))

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from statkern._kernels.distributions import formulas
+from statkern.distributions.checked_passes import product_of_ratios
 from statkern.distributions.elementwise import any_true, plain
 from statkern.input.checks import refuse_value
 from statkern.input.parameters import PROBABILITY, Rule, Values, as_values, common_shape, shape_of
@@ -33,6 +34,8 @@ def posterior_odds(prior_odds: object, *likelihood_ratios: object) -> Values:
         For each piece, its probability if the hypothesis is true over its probability if it is false.
         All broadcast together. Partial products neither overflow nor underflow.
     """
+    if (checked := product_of_ratios(prior_odds, *likelihood_ratios)) is not None:
+        return checked
     factors = {"prior_odds": as_values(prior_odds, "prior_odds", _RATIO)}
     for i, ratio in enumerate(likelihood_ratios):
         name = f"likelihood_ratios[{i}]"

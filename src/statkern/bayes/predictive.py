@@ -13,11 +13,13 @@ from statkern.bayes.mixing import Mixture, fields_of, log_mixed, mixed_log_tail,
 from statkern.distributions import BetaBinomial
 from statkern.distributions.counting import Counting
 from statkern.distributions.elementwise import clip, exp, plain
+from statkern.distributions.finite_table import FiniteTable
 from statkern.input import Floats
 from statkern.input.blocks import BLOCK_VALUES
 from statkern.input.parameters import COUNT, Shape, Values, as_values, common_shape, shape_of
 
 _MOST_LISTED = 10**7
+_MOST_SUMMED = 512
 
 
 class BetaBinomialMixture(Mixture, Counting):
@@ -31,7 +33,7 @@ class BetaBinomialMixture(Mixture, Counting):
         As for `BetaMixture`.
     """
 
-    __slots__ = ("_a", "_b", "_log_weights", "_parts", "_weights")
+    __slots__ = ("_a", "_b", "_listed", "_log_weights", "_parts", "_weights")
 
     _ONE_KERNEL = False
     _WORTH_A_LIST = 1
@@ -43,6 +45,7 @@ class BetaBinomialMixture(Mixture, Counting):
     def _set_trials(self, n: object) -> None:
         self._n = as_values(n, "n", COUNT, frozen=True)
         self._shape = common_shape(n=shape_of(self._n), parameters=self._shape)
+        self._listed: tuple[FiniteTable, Floats] | None = None
 
     def mean(self) -> Values:
         return self._n * self._rate_mean()
@@ -80,6 +83,23 @@ class BetaBinomialMixture(Mixture, Counting):
     def _log_mass(self, k: Values) -> Values:
         found = log_mixed(self._parts, lambda a, b: beta_binomial_logpmf(k, self._n, a, b))
         return clip(found, -np.inf, 0.0)
+
+    def _table(self) -> tuple[FiniteTable, Floats] | None:
+        """For one distribution of few trials: every count's mass and its logarithm, whose sums are tails."""
+        if self._listed is None and not self._shape and self._n < _MOST_SUMMED:
+            logs = self._log_mass(counts := np.arange(self._n + 1))
+            self._listed = FiniteTable(counts, np.exp(logs)), logs
+        return self._listed
+
+    def _tail(self, x: Values, upper: bool, log: bool) -> Values:
+        if (listed := self._table()) is None:
+            return super()._tail(x, upper, log)
+        return listed[0].tail(upper, listed[1] if log else None)(x)
+
+    def _quantile(self, q: Values, upper: bool) -> Values:
+        if (listed := self._table()) is None:
+            return super()._quantile(q, upper)
+        return listed[0].quantile(upper, listed[1])(q)
 
     @staticmethod
     def _inner_tail(upper: bool, log: bool) -> Callable[..., Values]:

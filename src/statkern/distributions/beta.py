@@ -19,6 +19,7 @@ from statkern.distributions.base import SHAPE, HasDensity, pair_shape
 from statkern.distributions.beta_binomial import BetaBinomial
 from statkern.distributions.binomial import BETA_TAILS
 from statkern.distributions.by_name import matched
+from statkern.distributions.checked_passes import beta_shapes_after
 from statkern.distributions.elementwise import any_true, clip, exp, plain, where
 from statkern.distributions.overdispersion import fit_beta_binomial
 from statkern.distributions.search import each_root
@@ -115,9 +116,17 @@ class Beta(Univariate, HasDensity):
 
     def posterior(self, successes: object, trials: object) -> Self:
         """This belief about a rate, updated by `successes` out of `trials`."""
-        k, n = checked_counts(successes, trials, self._shape)
         # Counts cannot take a shape out of its range.
-        updated, a, b = object.__new__(type(self)), self._a + k, n - k + self._b
+        updated = object.__new__(type(self))
+        if not self._shape and (shapes := beta_shapes_after(self._a, self._b, successes, trials)):
+            updated._a, updated._b, updated._shape = (
+                read_only(shapes[0]),
+                read_only(shapes[1]),
+                shapes[0].shape,
+            )
+            return updated
+        k, n = checked_counts(successes, trials, self._shape)
+        a, b = self._a + k, n - k + self._b
         updated._a, updated._b = (x if type(x) is float else read_only(x) for x in (a, b))
         updated._shape = pair_shape("a", a, "b", b)
         return updated

@@ -2,28 +2,30 @@
 
 import datetime
 import math
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from statkern._kernels.input.scan import first_outside
 from statkern.distributions import expectations
 from statkern.distributions.base import HasMass
+from statkern.distributions.by_name import has_labels
+from statkern.distributions.checked_passes import total_probability
 from statkern.distributions.elementwise import log, plain
 from statkern.distributions.finite_table import FiniteTable
 from statkern.distributions.hypotheses import (
     log_joint,
     log_total,
     one_each,
-    plain_joint,
     saved_logs,
     values_and_probabilities,
 )
 from statkern.distributions.steps import Lattice, Steps
-from statkern.distributions.summary import refuse_weights
+from statkern.distributions.summary import Summary, refuse_weights
 from statkern.distributions.univariate import Univariate
 from statkern.information import entropy
-from statkern.input import Array, Floats
+from statkern.input import Array, Floats, View, as_array
 from statkern.input.outcomes import as_outcomes, labels_in
 from statkern.input.parameters import (
     Shape,
@@ -48,7 +50,7 @@ class Discrete(Univariate, HasMass):
         indexed by the values, may have them in any order.
     """
 
-    __slots__ = ("_codes", "_logs", "_probabilities", "_sorted", "_values")
+    __slots__ = ("_codes", "_is_ample", "_logs", "_moments", "_probabilities", "_sorted", "_values")
 
     _OWN_AXES: ClassVar[dict[str, int]] = {"values": -1, "probabilities": 1, "log_probabilities": 1}
 
@@ -61,6 +63,8 @@ class Discrete(Univariate, HasMass):
         self._shape = self._probabilities.shape[:-1]
         self._logs: Floats | None = None
         self._sorted: FiniteTable | None = None
+        self._is_ample: bool | None = None
+        self._moments: Summary | None = None
         self._codes: dict[Hashable, int] | None = None
         if self._values.dtype.kind == "O":
             self._codes = {label: code for code, label in reversed(list(enumerate(self._values)))}
@@ -110,13 +114,11 @@ class Discrete(Univariate, HasMass):
         Give one of the two: for each hypothesis, the probability of the data under it or its logarithm.
         A mapping, or a pandas Series indexed by the hypotheses' labels, may have them in any order.
         """
-        joint = (
-            None if log_likelihood is not None else plain_joint(self._values, self._probabilities, likelihood)
-        )
+        joint = np.empty(len(self._values))
+        total = self._plain_evidence(likelihood, joint) if log_likelihood is None else None
         # The logarithm of a share near 1 needs more than that share's digits.
-        if joint is not None and joint[joint.argmax()] < 0.9 * (total := np.add.reduce(joint)):
-            joint /= total
-            return self._with(joint, None)
+        if total is not None and joint[joint.argmax()] < 0.9 * total:
+            return self._with(np.divide(joint, total, out=joint), None)
         relative, _ = log_joint(self._values, self.log_probabilities, likelihood, log_likelihood)
         if np.isneginf(relative).all(-1).any():
             raise ValueError("likelihood is 0 under every hypothesis that the prior allows")
@@ -124,19 +126,33 @@ class Discrete(Univariate, HasMass):
         shares /= shares.sum(-1, keepdims=True)
         return self._with(shares, read_only(relative - log_total(relative)[..., None]))
 
+    def _plain_evidence(self, likelihood: object, joint: Floats | None) -> float | None:
+        """The sum of prior times likelihood for one belief, if no product is near the ends of the floats."""
+        if likelihood is None or self._shape or not self._has_no_slight_share():
+            return None
+        if type(likelihood) is not np.ndarray:
+            if isinstance(likelihood, Mapping) or has_labels(likelihood):
+                return None
+            likelihood = as_array(likelihood, "likelihood")
+        return total_probability(self._probabilities, likelihood, joint)
+
+    def _has_no_slight_share(self) -> bool:
+        if self._is_ample is None:
+            self._is_ample = first_outside(View(self._probabilities), 1e-140, 1.0) is None
+        return self._is_ample
+
     def _with(self, probabilities: Floats, logs: Floats | None) -> Self:
         """These values with new probabilities, which need no checks."""
         other = object.__new__(type(self))
         other._values, other._codes, other._shape = self._values, self._codes, probabilities.shape[:-1]
         other._probabilities, other._logs, other._sorted = read_only(probabilities), logs, None
+        other._is_ample = other._moments = None
         return other
 
     def log_evidence(self, likelihood: object = None, *, log_likelihood: object = None) -> Values:
         """The log of the data's total probability: the sum of prior times likelihood."""
-        joint = (
-            None if log_likelihood is not None else plain_joint(self._values, self._probabilities, likelihood)
-        )
-        if joint is not None and abs(found := math.log(np.add.reduce(joint))) > 0.1:
+        total = self._plain_evidence(likelihood, None) if log_likelihood is None else None
+        if total is not None and abs(found := math.log(total)) > 0.1:
             return found
         relative, largest = log_joint(self._values, self.log_probabilities, likelihood, log_likelihood)
         return plain(largest + log_total(relative))
@@ -147,21 +163,35 @@ class Discrete(Univariate, HasMass):
         `f` is first offered all the numbers as one float64 array. If it cannot take that, or the values are
         labels, it is called on each. Values that are impossible are left out.
         """
-        return expectations.expect(f, self._values, self._probabilities, lambda: self.log_probabilities)
+        values, p = self._values, self._probabilities
+        if not self._has_no_slight_share() and not p.min(initial=1.0) > 0:
+            # The logarithms tell an impossible value from one whose probability has underflowed.
+            possible = (self.log_probabilities > -math.inf).reshape(-1, len(values)).any(0)
+            values, p = values[possible], p[..., possible]
+        return expectations.expect(f, values, p)
 
     def mean(self) -> Values:
         return expectations.mean(self._numbers(), self._probabilities)
 
     def var(self) -> Values:
-        return expectations.var(self._numbers(), self._probabilities)
+        return (
+            expectations.var(self._numbers(), self._probabilities) if self._shape else self._summary().var()
+        )
 
     def std(self) -> Values:
-        return expectations.std(self._numbers(), self._probabilities)
+        return (
+            expectations.std(self._numbers(), self._probabilities) if self._shape else self._summary().std()
+        )
+
+    def _summary(self) -> Summary:
+        if self._moments is None:
+            self._moments = expectations.weighted(self._numbers(), self._probabilities)
+        return self._moments
 
     def mode(self) -> Any:
         """The most probable value. In a tie: the lowest number, or the first label."""
         table = self._table()
-        best = table.values[table.merged(self.log_probabilities, np.logaddexp).argmax(-1)]
+        best = table.mode(lambda: self.log_probabilities)
         return plain(best) if self._codes is None else self._values[best.astype(np.intp)]
 
     def entropy(self) -> Values:

@@ -6,50 +6,44 @@ from typing import Any
 
 import numpy as np
 
+from statkern._kernels.distributions.likelihoods import PART_SUMS, PART_VALUES, mean_under
 from statkern._kernels.moments.states import summarise_view
 from statkern.distributions.summary import Summary
 from statkern.input import Array, Floats, View, as_floats
 from statkern.input.parameters import Values
 
 
-def expect(f: Callable[[Any], Any], values: Array, p: Floats, log_p: Callable[[], Floats]) -> Values:
-    if not p.min(initial=1.0) > 0:
-        # The logarithms tell an impossible value from one whose probability has underflowed.
-        possible = (log_p() > -math.inf).reshape(-1, len(values)).any(0)
-        values, p = values[possible], p[..., possible]
+def expect(f: Callable[[Any], Any], values: Array, p: Floats) -> Values:
     results = _results_of(f, values)
     if results.ndim > 1:
         return np.tensordot(p, results, 1)
     if p.ndim == 1:
-        return _weighted(results, p).mean()
+        return mean(results, p)
     with np.errstate(invalid="ignore"):
         return np.where(p > 0, p * results, 0.0).sum(-1)
 
 
 def mean(values: Array, p: Floats) -> Values:
     if p.ndim == 1:
-        return _weighted(values, p).mean()
+        found = mean_under(View(p), View(values), np.zeros((len(p) // PART_VALUES + 1, PART_SUMS)))
+        return found if 1e-270 < abs(found) < math.inf else weighted(values, p).mean()
     pivot, offsets = _halves_about_mode(values, p)
     return 2 * (pivot + (p * offsets).sum(-1))
 
 
 def var(values: Array, p: Floats) -> Values:
-    if p.ndim == 1:
-        return _weighted(values, p).var()
     offsets = _half_deviations(values, p)
     with np.errstate(over="ignore"):
         return 4 * (p * offsets * offsets).sum(-1)
 
 
 def std(values: Array, p: Floats) -> Values:
-    if p.ndim == 1:
-        return _weighted(values, p).std()
     terms = np.sqrt(p) * _half_deviations(values, p)
     unit = np.maximum(abs(terms).max(-1), math.ulp(0.0))
     return 2 * np.sqrt(np.square(terms / unit[..., None]).sum(-1)) * unit
 
 
-def _weighted(values: Array, p: Floats) -> Summary:
+def weighted(values: Array, p: Floats) -> Summary:
     return Summary(summarise_view(View(values), View(p), False, False)[0], None, False)
 
 
@@ -69,7 +63,8 @@ def _halves_about_mode(values: Array, p: Floats) -> tuple[Values, Floats]:
 def _results_of(f: Callable[[Any], Any], values: Array) -> Floats:
     if values.dtype.kind != "O" and len(values) > 1:
         try:
-            together = f(values.astype(np.float64))
+            # Any function but a ufunc might write to its argument.
+            together = f(values.astype(np.float64, copy=not isinstance(f, np.ufunc)))
         except (TypeError, ValueError, IndexError, AttributeError):
             together = None
         if isinstance(together, np.ndarray) and together.shape == values.shape:

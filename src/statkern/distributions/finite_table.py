@@ -1,12 +1,14 @@
 """The masses and tails of a finite distribution, in order of value."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
 from statkern.distributions.elementwise import clip, log
 from statkern.distributions.steps import Lattice, Steps, quantile_steps
 from statkern.input import Floats
+from statkern.input.parameters import Values
 
 
 class FiniteTable:
@@ -15,7 +17,7 @@ class FiniteTable:
     Masses with leading axes are an array of distributions on the same values.
     """
 
-    __slots__ = ("_functions", "_is_lattice", "_order", "_starts", "masses", "values")
+    __slots__ = ("_functions", "_mode", "_order", "_starts", "masses", "values")
 
     def __init__(self, values: Floats, masses: Floats) -> None:
         self._order = self._starts = None
@@ -24,11 +26,22 @@ class FiniteTable:
             values, self._starts = np.unique(values[self._order], return_index=True)
         self.values, self.masses = values, self.merged(masses, np.add)
         self._functions: dict[tuple[str, bool, bool], Steps | Lattice] = {}
-        self._is_lattice = (
-            masses.ndim == 1
-            and values.item(-1) - values.item(0) == len(values) - 1
-            and not np.count_nonzero(np.rint(values) - values)
+        self._mode: Values = None
+
+    def _is_lattice(self) -> bool:
+        return (
+            self.masses.ndim == 1
+            and self.values.item(-1) - self.values.item(0) == len(self.values) - 1
+            and not np.count_nonzero(np.rint(self.values) - self.values)
         )
+
+    def mode(self, logs: Callable[[], Floats]) -> Values:
+        """The lowest of the most probable values."""
+        if self._mode is None:
+            self._mode = (self.masses if self._starts is None else self.merged(logs(), np.logaddexp)).argmax(
+                -1
+            )
+        return self.values[self._mode]
 
     def merged(self, masses: Floats, add: np.ufunc) -> Floats:
         return masses if self._starts is None else add.reduceat(masses[..., self._order], self._starts, -1)
@@ -39,7 +52,7 @@ class FiniteTable:
             masses, elsewhere = (
                 (self.masses, 0.0) if logs is None else (self.merged(logs, np.logaddexp), -math.inf)
             )
-            if self._is_lattice:
+            if self._is_lattice():
                 self._functions[key] = Lattice.of_masses(self.values[0], masses, elsewhere)
             else:
                 edges = self.values.repeat(2)
@@ -63,7 +76,7 @@ class FiniteTable:
                     direct = log(heights)
                 heights = np.where(other < 0.5, np.log1p(-np.minimum(other, 0.5)) + 0.0, direct)
             self._functions[key] = (
-                Lattice(self.values[0], heights) if self._is_lattice else Steps(self.values, heights)
+                Lattice(self.values[0], heights) if self._is_lattice() else Steps(self.values, heights)
             )
         return self._functions[key]
 

@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from statkern._kernels.input.scan import first_outside
 from statkern.distributions.by_name import has_labels
 from statkern.distributions.elementwise import log
-from statkern.input import Array, Floats, View, as_array
+from statkern.input import Array, Floats
 from statkern.input.outcomes import as_outcomes
 from statkern.input.parameters import FINITE, NON_NEGATIVE, Rule, as_vectors, common_shape
 from statkern.input.tables import is_instance
@@ -42,18 +41,6 @@ def log_joint(
     logs, common = _less_largest(np.where(log_prior > -math.inf, logs, -math.inf))
     relative, largest = _less_largest(logs + log_prior)
     return relative, common + largest
-
-
-def plain_joint(hypotheses: Array, prior: Floats, likelihood: object) -> Floats | None:
-    """Prior times likelihood for one belief, if no product is near the ends of the floats."""
-    if likelihood is None or prior.ndim > 1 or isinstance(likelihood, Mapping) or has_labels(likelihood):
-        return None
-    given = as_array(likelihood, "likelihood")
-    if type(given) is not np.ndarray or given.shape != hypotheses.shape:
-        return None
-    if first_outside(View(given), 1e-140, 1e140) or first_outside(View(prior), 1e-140, 1.0):
-        return None
-    return prior * given
 
 
 def log_total(relative: Floats) -> Floats:

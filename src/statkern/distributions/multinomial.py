@@ -14,6 +14,7 @@ from statkern._kernels.distributions.densities import (
 )
 from statkern.distributions.base import SHAPE, HasDensity, HasMass
 from statkern.distributions.by_name import matched
+from statkern.distributions.checked_passes import column_totals, dirichlet_shapes_after
 from statkern.distributions.counting import whole
 from statkern.distributions.elementwise import plain, row_sums, sqrt_in_place
 from statkern.distributions.simplex import (
@@ -84,20 +85,24 @@ class Multinomial(HasMass):
         """
         array = as_array(data, "data")
         array = as_matrix(array.reshape(1, -1) if array.ndim == 1 else array, "data")
-        means = moments_of(array, weights, COUNT).mean()
+        totals = np.empty(len(array))
+        sums = column_totals(array, COUNT.highest, totals) if weights is None else None
+        means = moments_of(array, weights, COUNT).mean() if sums is None else sums
         if n is None:
-            blocks = float_blocks(counted(array, weights, 0))
-            totals = np.concatenate([row_sums(block)[:, 0] for _, block in blocks])
+            if sums is None:
+                for start, block in float_blocks(counted(array, weights, 0)):
+                    totals[start : start + len(block)] = row_sums(block)[:, 0]
             seen = totals if weights is None else totals[kept_rows(array, weights)]
-            n = seen[0] if seen.min() == seen.max() else totals
+            n = totals if np.count_nonzero(seen != seen[0]) else seen[0]
         else:
             n = as_values(n, "n", COUNT)
             if shape_of(n) not in ((), array.shape[:1]):
                 raise ValueError(
                     f"n must be a number or have a value for each row, but has shape {shape_of(n)}"
                 )
-            check_row_sums(array, weights, n, 0.0, "have rows that sum to n")
-        if p is None and not means.any():
+            if sums is None or np.count_nonzero(totals != n):
+                check_row_sums(array, weights, n, 0.0, "have rows that sum to n")
+        if p is None and not np.count_nonzero(means):
             raise ValueError("data holds no trials, so p has no estimate")
         names = column_names(data)
         return cls(n, means / means.sum() if p is None else matched(p, "p", names))._named(names)
@@ -190,7 +195,8 @@ class Dirichlet(HasDensity):
         """This belief about the categories' probabilities, updated by how often each was seen."""
         # Counts cannot take a shape out of its range.
         updated = object.__new__(type(self))
-        updated._alpha = read_only(self._alpha + self._counts(counts))
+        alpha = dirichlet_shapes_after(self._alpha, counts)
+        updated._alpha = read_only(self._alpha + self._counts(counts) if alpha is None else alpha)
         updated._shape = updated._alpha.shape[:-1]
         return updated._named(self.names)
 

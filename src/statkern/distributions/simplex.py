@@ -14,6 +14,9 @@ from statkern.input.parameters import (
     Values,
 )
 
+# Larger tables of each count's term would not stay in the cache.
+_MOST_TABLED = 2**13
+
 
 def row_log_densities(x: Floats, parameters: Floats, n: Values, shape: Shape) -> Floats:
     """Multinomial log masses, or Dirichlet log densities if n is None, for an array of this shape."""
@@ -27,7 +30,11 @@ def row_log_densities(x: Floats, parameters: Floats, n: Values, shape: Shape) ->
         which = np.broadcast_to(np.arange(math.prod(shape)).reshape(shape), points).ravel()
     found = np.empty(x.shape[:-1])
     totals = None if n is None else np.full(shape, n)
-    simplex_log_densities(view_of(x, x.ndim - 1), np.ascontiguousarray(parameters), totals, which, found)
+    is_tabled = n is not None and not shape and 2 * n < min(found.size, _MOST_TABLED)
+    table = np.empty((x.shape[-1], int(n) + 1)) if is_tabled else None
+    simplex_log_densities(
+        view_of(x, x.ndim - 1), np.ascontiguousarray(parameters), totals, which, table, found
+    )
     return found
 
 

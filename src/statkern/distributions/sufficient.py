@@ -7,6 +7,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 
 from statkern._kernels.distributions.likelihoods import GAP_SUMS, solve_dirichlet, sum_log_gaps
+from statkern.distributions.checked_passes import column_totals
 from statkern.distributions.elementwise import any_true
 from statkern.distributions.summary import Summary, as_sample, counted, summarised
 from statkern.input import Floats, as_array, column_names, view_of
@@ -68,9 +69,13 @@ def check_varies(spread: Values, estimated: str) -> None:
         raise ValueError(f"data must have two distinct values in each column to estimate {estimated}")
 
 
-def success_rate(data: object, weights: object, n: object) -> tuple[Values, list[str] | None]:
+def success_rate(data: Any, weights: object, n: object) -> tuple[Values, list[str] | None]:
     """The weighted successes over the weighted trials, and the columns' names."""
-    trials, names = as_values(n, "n", COUNT), column_names(data)
+    trials = as_values(n, "n", COUNT)
+    is_plain = weights is None and type(trials) is float and trials > 0
+    if is_plain and (totals := column_totals(data, trials)) is not None:
+        return (totals.item() if data.ndim == 1 else totals) / len(data) / trials, None
+    names = column_names(data)
     if type(trials) is not float and not isinstance(data, Moments):
         check_aligned(data, n, ("data", "n"))
         sample = counted(as_sample(data), weights, 0)
