@@ -50,7 +50,7 @@ class Discrete(Univariate, HasMass):
         indexed by the values, may have them in any order.
     """
 
-    __slots__ = ("_codes", "_is_ample", "_logs", "_moments", "_probabilities", "_sorted", "_values")
+    __slots__ = ("_codes", "_is_ample", "_logs", "_mean", "_moments", "_probabilities", "_sorted", "_values")
 
     _OWN_AXES: ClassVar[dict[str, int]] = {"values": -1, "probabilities": 1, "log_probabilities": 1}
 
@@ -64,6 +64,7 @@ class Discrete(Univariate, HasMass):
         self._logs: Floats | None = None
         self._sorted: FiniteTable | None = None
         self._is_ample: bool | None = None
+        self._mean: float | None = None
         self._moments: Summary | None = None
         self._codes: dict[Hashable, int] | None = None
         if self._values.dtype.kind == "O":
@@ -146,7 +147,7 @@ class Discrete(Univariate, HasMass):
         other = object.__new__(type(self))
         other._values, other._codes, other._shape = self._values, self._codes, probabilities.shape[:-1]
         other._probabilities, other._logs, other._sorted = read_only(probabilities), logs, None
-        other._is_ample = other._moments = None
+        other._is_ample = other._mean = other._moments = None
         return other
 
     def log_evidence(self, likelihood: object = None, *, log_likelihood: object = None) -> Values:
@@ -171,7 +172,11 @@ class Discrete(Univariate, HasMass):
         return expectations.expect(f, values, p)
 
     def mean(self) -> Values:
-        return expectations.mean(self._numbers(), self._probabilities)
+        if self._mean is not None:
+            return self._mean
+        found = expectations.mean(self._numbers(), self._probabilities)
+        self._mean = None if self._shape else found
+        return found
 
     def var(self) -> Values:
         return (
