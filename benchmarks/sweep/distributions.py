@@ -373,7 +373,16 @@ def of_table(method, data):
     x, p = data.hold(np.arange(1.0, data.size + 1)), data.column()
     p = p / p.sum()
     arguments = {"expect": [np.sqrt], "posterior": [x], "log_evidence": [x]}.get(method, [])
-    ours = partial(getattr(stk.Discrete(x, p), method), *arguments)
+    unread = stk.Discrete(x, p)
+    slots = object.__getstate__(unread)[1]
+
+    def ours():
+        # A Discrete remembers its answers, so each call gets a twin that has given none.
+        twin = object.__new__(stk.Discrete)
+        for name, value in slots.items():
+            setattr(twin, name, value)
+        return getattr(twin, method)(*arguments)
+
     return ours, {"NumPy by hand": partial(OF_TABLES[method], x, p)}
 
 
