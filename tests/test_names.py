@@ -1,6 +1,7 @@
 import importlib
 import inspect
 import pkgutil
+import re
 
 import pytest
 
@@ -9,6 +10,11 @@ from tests.support import run_python
 
 pytestmark = pytest.mark.any_tier
 INTERNAL = {"_kernels", "input", "dask", "plot", "reference", "special"}
+PUBLIC = {
+    f"{module.__name__}.{name}": getattr(module, name)
+    for module in (stk, stk.plot, stk.dask)
+    for name in module.__all__
+}
 
 
 def test_the_top_level_has_every_topics_names():
@@ -20,8 +26,40 @@ def test_the_top_level_has_every_topics_names():
         stk.varience  # noqa: B018
 
 
-def test_every_public_name_is_documented():
-    assert [name for name in stk.__all__ if not inspect.getdoc(getattr(stk, name))] == []
+def sections(thing):
+    """The text under each heading of a NumPy-style docstring."""
+    _, *parts = re.split(r"^(\w+)\n-+$", inspect.getdoc(thing), flags=re.MULTILINE)
+    return dict(zip(parts[::2], parts[1::2], strict=True))
+
+
+def entries(section):
+    """The names that a section describes: those before the colon of an unindented line."""
+    return set(re.findall(r"\w+", " ".join(re.findall(r"^[^\s:][^:\n]*", section, flags=re.MULTILINE))))
+
+
+def is_exception(thing):
+    return inspect.isclass(thing) and issubclass(thing, Exception)
+
+
+@pytest.mark.parametrize("name", [name for name, thing in PUBLIC.items() if not is_exception(thing)])
+def test_the_docstring_describes_the_parameters_and_the_result(name):
+    thing = PUBLIC[name]
+    signature, found = inspect.signature(thing), sections(thing)
+    if inspect.isclass(thing):
+        assert "Attributes" in found
+    else:
+        assert ("Returns" in found) == (signature.return_annotation is not None)
+    if "Parameters" in found:
+        assert entries(found["Parameters"]) == set(signature.parameters)
+    elif thing is not stk.RateComparison:  # compare_rates makes it, and describes the arguments
+        # A result's constructor takes its attributes.
+        assert entries(found.get("Attributes", "")) >= set(signature.parameters)
+
+
+def test_every_top_level_name_has_an_example():
+    assert [
+        name for name in stk.__all__ if ">>>" not in sections(getattr(stk, name)).get("Examples", "")
+    ] == []
 
 
 def test_no_topic_loads_a_heavy_library():

@@ -56,6 +56,15 @@ def prob_greater(x: Beta, y: Beta) -> Values:
     ----------
     x, y : Beta
         Arrays of distributions broadcast against each other.
+
+    Returns
+    -------
+    float or ndarray
+
+    Examples
+    --------
+    >>> print(f"{stk.prob_greater(stk.Beta(2, 1), stk.Beta(1, 2)):.4f}")
+    0.8333
     """
     shapes = *shapes_of(x, "x"), *shapes_of(y, "y")
     common_shape(x=x.shape, y=y.shape)
@@ -69,6 +78,16 @@ def prob_best(arms: Beta | Sequence[Beta]) -> Floats:
     ----------
     arms : Beta or list of Beta
         The arms lie along the last axis, as they do in the result. Other axes hold separate experiments.
+
+    Returns
+    -------
+    ndarray
+        A probability for each arm. Those of one experiment sum to 1.
+
+    Examples
+    --------
+    >>> stk.prob_best(stk.Beta(1, 1).posterior([10, 15, 12], 100)).round(3)
+    array([0.097, 0.665, 0.238])
     """
     return best_and_loss(arms)[0]
 
@@ -80,5 +99,15 @@ def expected_loss(arms: Beta | Sequence[Beta]) -> Floats:
     ----------
     arms : Beta or list of Beta
         The arms lie along the last axis, as they do in the result. Other axes hold separate experiments.
+
+    Returns
+    -------
+    ndarray
+        A loss for each arm, in the units of the rate.
+
+    Examples
+    --------
+    >>> stk.expected_loss(stk.Beta(1, 1).posterior([10, 15, 12], 100)).round(3)
+    array([0.059, 0.01 , 0.04 ])
     """
     return best_and_loss(arms)[1]

@@ -30,6 +30,20 @@ class BetaMixture(Mixture, HasDensity):
         One for each component, along the last axis, with a sum of 1.
     a, b : array_like
         The components' shapes, above 0. Axes before the last make an array of mixtures.
+
+    Attributes
+    ----------
+    weights, log_weights, a, b : ndarray
+        Read-only, with the components along the last axis.
+    components : Beta
+    shape : tuple of int
+        Of the array of mixtures: () for one.
+
+    Examples
+    --------
+    >>> belief = stk.BetaMixture([0.5, 0.5], a=[2, 8], b=[8, 2])
+    >>> belief.posterior(4, 5).weights.round(3)
+    array([0.057, 0.943])
     """
 
     __slots__ = ("_a", "_b", "_log_weights", "_parts", "_weights")
@@ -44,9 +58,20 @@ class BetaMixture(Mixture, HasDensity):
 
     @classmethod
     def fit(cls, data: object, n_components: int, *, weights: object = None) -> Self:
-        """The mixture of highest likelihood for a vector of rates strictly between 0 and 1.
+        """The mixture of highest likelihood for a sample of rates.
 
-        Components come in order of their means. `weights` says how many times each rate counts.
+        Parameters
+        ----------
+        data : array_like
+            A vector of rates strictly between 0 and 1.
+        n_components : int
+            From 1 to 16. They come in order of their means.
+        weights : array_like, optional
+            How many times each rate counts.
+
+        Returns
+        -------
+        BetaMixture
         """
         return cls(*fit_to_rates(data, n_components, weights))
 
@@ -66,11 +91,27 @@ class BetaMixture(Mixture, HasDensity):
             From 1 to 16. They come in order of their means. If fewer fit as well, some are alike.
         weights : array_like, optional
             How many times each item counts.
+
+        Returns
+        -------
+        BetaMixture
+            One prior for all items. Its `posterior(successes, trials)` gives each item's belief.
         """
         return cls(*fit_to_counts(successes, trials, n_components, weights))
 
     def posterior(self, successes: object, trials: object) -> Self:
-        """This belief, updated by `successes` out of `trials`. Each weight grows with its part's evidence."""
+        """This belief, updated by `successes` out of `trials`. Each weight grows with its part's evidence.
+
+        Parameters
+        ----------
+        successes, trials : int or array_like
+            Whole numbers, which broadcast against each other and the array of distributions.
+
+        Returns
+        -------
+        BetaMixture
+            A new one, with a mixture for each count.
+        """
         k, n = checked_counts(successes, trials, self._shape)
         shape, failures = common_shape(k=shape_of(k), n=shape_of(n), parameters=self._shape), n - k
         has_many = any_true(many := n > 1000)

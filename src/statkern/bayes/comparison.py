@@ -82,6 +82,12 @@ class RateComparison(Printable):
         less 1. They are 0 for the first arm.
     prior, posterior : Beta
     level : float
+
+    Examples
+    --------
+    >>> comparison = stk.compare_rates([10, 15], 100, labels=["old", "new"])
+    >>> comparison.estimate.round(3), comparison.lift.round(3)
+    (array([0.108, 0.157]), array([0.   , 0.455]))
     """
 
     __slots__ = ("_columns", "level", "posterior", "prior")
@@ -196,6 +202,11 @@ def compare_rates(
     -------
     RateComparison
         It prints as a table, and has its columns as attributes and in `to_dict()`.
+
+    Examples
+    --------
+    >>> stk.compare_rates([10, 15], [100, 100], labels=["old", "new"]).prob_best.round(3)
+    array([0.147, 0.853])
     """
     return RateComparison(successes, trials, labels, prior, level)
 

@@ -15,12 +15,42 @@ _RATIO = Rule("not be negative", 0.0, math.inf, allow_missing=True)
 
 
 def odds(p: object) -> Values:
-    """The odds p / (1 - p) in favour of an event of probability `p`. Certainty gives infinity."""
+    """The odds p / (1 - p) in favour of an event of probability `p`. Certainty gives infinity.
+
+    Parameters
+    ----------
+    p : float or array_like
+        From 0 to 1.
+
+    Returns
+    -------
+    float or ndarray
+
+    Examples
+    --------
+    >>> stk.odds([0.5, 0.75, 1])
+    array([ 1.,  3., inf])
+    """
     return plain(formulas.odds_of(as_values(p, "p", _CHANCE)))
 
 
 def probability(odds: object) -> Values:
-    """The probability odds / (1 + odds) of an event. Infinite odds give 1."""
+    """The probability odds / (1 + odds) of an event. Infinite odds give 1.
+
+    Parameters
+    ----------
+    odds : float or array_like
+        In favour of the event, not negative.
+
+    Returns
+    -------
+    float or ndarray
+
+    Examples
+    --------
+    >>> stk.probability([1, 3, np.inf])
+    array([0.5 , 0.75, 1.  ])
+    """
     return plain(formulas.chance_of(as_values(odds, "odds", _RATIO)))
 
 
@@ -30,9 +60,20 @@ def posterior_odds(prior_odds: object, *likelihood_ratios: object) -> Values:
     Parameters
     ----------
     prior_odds : float or array_like
+        The odds before the evidence, as `odds` gives them.
     *likelihood_ratios : float or array_like
         For each piece, its probability if the hypothesis is true over its probability if it is false.
         All broadcast together. Partial products neither overflow nor underflow.
+
+    Returns
+    -------
+    float or ndarray
+        The product of the arguments.
+
+    Examples
+    --------
+    >>> print(f"{stk.probability(stk.posterior_odds(stk.odds(0.01), 0.9 / 0.05)):.3f}")
+    0.154
     """
     if (checked := product_of_ratios(prior_odds, *likelihood_ratios)) is not None:
         return checked

@@ -31,6 +31,20 @@ class BetaBinomialMixture(Mixture, Counting):
         The number of trials, from 0 to 2**53 - 1. `mode` and `entropy` take up to 1e7.
     weights, a, b : array_like
         As for `BetaMixture`.
+
+    Attributes
+    ----------
+    n : int or ndarray
+    weights, log_weights, a, b : ndarray
+        Read-only, with the components along the last axis.
+    shape : tuple of int
+        Of the array of distributions: () for one.
+
+    Examples
+    --------
+    >>> counts = stk.BetaBinomialMixture(2, [0.5, 0.5], a=[2, 8], b=[8, 2])
+    >>> counts.pmf([0, 1, 2]).round(3)
+    array([0.355, 0.291, 0.355])
     """
 
     __slots__ = ("_a", "_b", "_listed", "_log_weights", "_parts", "_weights")

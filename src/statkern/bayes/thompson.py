@@ -28,6 +28,20 @@ class ThompsonSampler(Bandit):
         The belief about each arm's rate; or a number of arms, each with the uniform prior.
     rng : int, Generator or None
         A seed, or a generator that the sampler goes on drawing from.
+
+    Attributes
+    ----------
+    prior, arms : Beta
+        The first and the present beliefs.
+    successes, trials : ndarray of int64
+        What each arm has had.
+
+    Examples
+    --------
+    >>> sampler = stk.ThompsonSampler(stk.Beta([1, 500], [500, 1]), rng=0)
+    >>> sampler.observe(sampler.choose(), True)
+    >>> sampler.successes
+    array([0, 1])
     """
 
     __slots__ = ()

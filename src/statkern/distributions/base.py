@@ -86,6 +86,11 @@ class Distribution:
             from each distribution. A tuple is the shape to which the parameters broadcast, as in NumPy.
         rng : int, Generator or None
             A seed or a generator.
+
+        Returns
+        -------
+        number or ndarray
+            The axes that `size` gives, and then `event_shape`.
         """
         if size is None:
             shape = self._shape or None
@@ -106,6 +111,11 @@ class Distribution:
             A row for each observation. A row broadcasts against the parameters.
         weights : array_like, optional
             How many times each row counts.
+
+        Returns
+        -------
+        float or ndarray
+            The sum over the rows, in the shape to which a row and the distributions broadcast.
         """
         array, points = self._observations(data, "data")
         if weights is None and len(points) == 1 and array.size <= BLOCK_VALUES and self._is_plain(array):

@@ -53,6 +53,19 @@ class Beta(Univariate, HasDensity):
     ----------
     a, b : float or array_like
         The shapes, above 0. As a belief about a rate, they count successes and failures.
+
+    Attributes
+    ----------
+    a, b : float or ndarray
+        As given, read-only.
+    shape : tuple of int
+        Of the array of distributions that the parameters broadcast to: () for one.
+
+    Examples
+    --------
+    >>> belief = stk.Beta(1, 1).posterior(8, 10)
+    >>> belief, np.round(belief.interval(0.9), 3)
+    (Beta(a=9.0, b=3.0), array([0.53 , 0.921]))
     """
 
     __slots__ = ("_a", "_b")
@@ -76,9 +89,16 @@ class Beta(Univariate, HasDensity):
 
     @classmethod
     def fit(cls, data: object, *, weights: object = None, a: object = None, b: object = None) -> Self:
-        """The maximum-likelihood distribution of a sample strictly between 0 and 1, or of each column.
+        """The maximum-likelihood distribution of a sample, or of each column.
 
-        A parameter that is given stays fixed.
+        Parameters
+        ----------
+        data : array_like or table
+            Values strictly between 0 and 1, a row for each observation. For counts, see `fit_counts`.
+        weights : array_like, optional
+            How many times each row counts.
+        a, b : float or array_like, optional
+            A parameter that is given stays fixed.
         """
         logs = LogMoments(data, weights, FRACTION, complement=True)
         if a is None and b is None:
@@ -111,11 +131,27 @@ class Beta(Univariate, HasDensity):
             The counts of each item. One number of trials may serve all. Items with no trials are ignored.
         weights : array_like, optional
             How many times each item counts.
+
+        Returns
+        -------
+        Beta
+            One prior for all items. Its `posterior(successes, trials)` gives each item's belief.
         """
         return cls(*fit_beta_binomial(successes, trials, weights))
 
     def posterior(self, successes: object, trials: object) -> Self:
-        """This belief about a rate, updated by `successes` out of `trials`."""
+        """This belief about a rate, updated by `successes` out of `trials`.
+
+        Parameters
+        ----------
+        successes, trials : int or array_like
+            Whole numbers, which broadcast against each other and the array of distributions.
+
+        Returns
+        -------
+        Beta
+            A new one: Beta(a + successes, b + trials - successes).
+        """
         # Counts cannot take a shape out of its range.
         updated = object.__new__(type(self))
         if not self._shape and (shapes := beta_shapes_after(self._a, self._b, successes, trials)):

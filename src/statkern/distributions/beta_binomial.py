@@ -28,6 +28,18 @@ class BetaBinomial(Counting):
         The number of trials, from 0 to 2**53 - 1.
     a, b : float or array_like
         The shapes of the rate's distribution, above 0.
+
+    Attributes
+    ----------
+    n, a, b : number or ndarray
+        As given, read-only.
+    shape : tuple of int
+        Of the array of distributions that the parameters broadcast to: () for one.
+
+    Examples
+    --------
+    >>> stk.BetaBinomial(3, 2, 2).pmf([0, 1, 2, 3]).round(3)
+    array([0.2, 0.3, 0.3, 0.2])
     """
 
     __slots__ = ("_a", "_b")
@@ -52,9 +64,19 @@ class BetaBinomial(Counting):
     ) -> Self:
         """The maximum-likelihood distribution of a vector of counts of successes.
 
-        `n` must be given: one number, or the trials of each count. A shape that is given stays fixed.
         Counts that vary no more than binomial ones have no finite maximum. Then a + b is the total number
         of trials, so that Beta(a, b) is as certain of the rate as the pooled data are.
+
+        Parameters
+        ----------
+        data : array_like
+            Whole numbers from 0 to `n`.
+        weights : array_like, optional
+            How many times each count was seen.
+        n : int or array_like
+            Required: one number of trials, or those of each count.
+        a, b : float, optional
+            A shape that is given stays fixed.
         """
         if n is None:
             raise TypeError("BetaBinomial.fit needs n, the number of trials")

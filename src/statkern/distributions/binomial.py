@@ -29,6 +29,18 @@ class Binomial(Counting):
         The number of trials, from 0 to 2**53 - 1.
     p : float or array_like
         The probability of success in one trial.
+
+    Attributes
+    ----------
+    n, p : number or ndarray
+        As given, read-only.
+    shape : tuple of int
+        Of the array of distributions that the parameters broadcast to: () for one.
+
+    Examples
+    --------
+    >>> stk.Binomial(3, 0.5).pmf([0, 1, 2, 3]).round(3)
+    array([0.125, 0.375, 0.375, 0.125])
     """
 
     __slots__ = ("_p",)
@@ -46,9 +58,18 @@ class Binomial(Counting):
 
     @classmethod
     def fit(cls, data: object, *, weights: object = None, n: object = None, p: object = None) -> Self:
-        """The maximum-likelihood distribution of counts of successes, of each column, or of a `Moments`.
+        """The maximum-likelihood distribution of counts of successes, or of each column.
 
-        `n` must be given: one number, or an array with the trials of each count.
+        Parameters
+        ----------
+        data : array_like, table or Moments
+            Whole numbers from 0 to `n`, a row for each observation.
+        weights : array_like, optional
+            How many times each row counts.
+        n : int or array_like
+            Required: one number of trials, or those of each count.
+        p : float or array_like, optional
+            If given, it stays fixed.
         """
         if n is None:
             raise TypeError("Binomial.fit needs n, the number of trials")
@@ -103,6 +124,18 @@ class Bernoulli(Binomial):
     ----------
     p : float or array_like
         The probability of success.
+
+    Attributes
+    ----------
+    p : float or ndarray
+        As given, read-only.
+    shape : tuple of int
+        That of `p`: () for one distribution.
+
+    Examples
+    --------
+    >>> stk.Bernoulli.fit([1, 0, 1, 1])
+    Bernoulli(p=0.75)
     """
 
     __slots__ = ()
@@ -114,7 +147,17 @@ class Bernoulli(Binomial):
 
     @classmethod
     def fit(cls, data: object, *, weights: object = None, p: object = None) -> Self:  # type: ignore[override]
-        """The maximum-likelihood distribution of zeros and ones, of each column, or of a `Moments`."""
+        """The maximum-likelihood distribution of zeros and ones, or of each column.
+
+        Parameters
+        ----------
+        data : array_like, table or Moments
+            A row for each observation.
+        weights : array_like, optional
+            How many times each row counts.
+        p : float or array_like, optional
+            If given, it stays fixed.
+        """
         rate, names = success_rate(data, weights, 1)
         return cls(rate if p is None else p)._named(names)
 

@@ -48,6 +48,19 @@ class Discrete(Univariate, HasMass):
     probabilities : array_like, optional
         One for each value, along the last axis, with a sum of 1. Equal by default. A mapping, or a Series
         indexed by the values, may have them in any order.
+
+    Attributes
+    ----------
+    values, probabilities, log_probabilities : ndarray
+        Read-only, in the order given.
+    shape : tuple of int
+        That of `probabilities` without its last axis: () for one distribution.
+
+    Examples
+    --------
+    >>> coin = stk.Discrete({"fair": 0.5, "two-headed": 0.5})
+    >>> coin.posterior({"fair": 0.25, "two-headed": 1}).probabilities.round(3)
+    array([0.2, 0.8])
     """
 
     __slots__ = ("_codes", "_is_ample", "_logs", "_mean", "_moments", "_probabilities", "_sorted", "_values")
@@ -87,9 +100,16 @@ class Discrete(Univariate, HasMass):
 
     @classmethod
     def fit(cls, data: object, *, weights: object = None, values: object = None) -> Self:
-        """The observed frequencies of a column of numbers or labels, or of a `Counts`.
+        """The distribution with the observed frequencies.
 
-        `values` fixes the outcomes and their order. Without it they are those observed, sorted.
+        Parameters
+        ----------
+        data : array_like or Counts
+            A column of numbers or labels, with nothing missing.
+        weights : array_like, optional
+            How many times each row counts.
+        values : sequence, optional
+            The outcomes, in order. By default they are those observed, sorted.
         """
         if isinstance(data, Counts):
             refuse_weights(weights, data)
@@ -112,8 +132,16 @@ class Discrete(Univariate, HasMass):
     def posterior(self, likelihood: object = None, *, log_likelihood: object = None) -> Self:
         """This belief about the hypotheses, updated by Bayes' rule.
 
-        Give one of the two: for each hypothesis, the probability of the data under it or its logarithm.
-        A mapping, or a pandas Series indexed by the hypotheses' labels, may have them in any order.
+        Parameters
+        ----------
+        likelihood, log_likelihood : array_like or mapping
+            Exactly one of the two: for each hypothesis, the probability of the data under it or its
+            logarithm. A mapping, or a pandas Series indexed by the hypotheses, may have them in any order.
+
+        Returns
+        -------
+        Discrete
+            A new one, on the same values.
         """
         joint = np.empty(len(self._values))
         total = self._plain_evidence(likelihood, joint) if log_likelihood is None else None

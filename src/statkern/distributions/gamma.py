@@ -46,6 +46,19 @@ class Gamma(Univariate, HasDensity):
         The shape, above 0.
     rate, scale : float or array_like
         Exactly one of the two, above 0. Each is the other's reciprocal.
+
+    Attributes
+    ----------
+    a, rate, scale : float or ndarray
+        Read-only.
+    shape : tuple of int
+        Of the array of distributions that the parameters broadcast to: () for one.
+
+    Examples
+    --------
+    >>> waiting = stk.Gamma(2, rate=0.5)
+    >>> print(f"{waiting.mean():.1f} {waiting.sf(10):.4f}")
+    4.0 0.0404
     """
 
     __slots__ = ("_a", "_given", "_rate", "_scale")
@@ -88,9 +101,16 @@ class Gamma(Univariate, HasDensity):
         rate: object = None,
         scale: object = None,
     ) -> Self:
-        """The maximum-likelihood distribution of a positive sample, or of each column.
+        """The maximum-likelihood distribution of a sample, or of each column.
 
-        A parameter that is given stays fixed. With `a` fixed, `data` may be a `Moments`.
+        Parameters
+        ----------
+        data : array_like or table
+            Positive values, a row for each observation. If only `a` is fixed, it may be a `Moments`.
+        weights : array_like, optional
+            How many times each row counts.
+        a, rate, scale : float or array_like, optional
+            A parameter that is given stays fixed. Give at most one of `rate` and `scale`.
         """
         if rate is not None or scale is not None:
             names = column_names(data)

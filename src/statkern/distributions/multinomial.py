@@ -53,6 +53,18 @@ class Multinomial(HasMass):
         The number of trials.
     p : array_like
         The categories' probabilities, which sum to 1 along the last axis.
+
+    Attributes
+    ----------
+    n, p : number or ndarray
+        As given, read-only.
+    shape, event_shape : tuple of int
+        Of the array of distributions, which is () for one; and (categories,).
+
+    Examples
+    --------
+    >>> print(f"{stk.Multinomial(3, [0.5, 0.3, 0.2]).pmf([1, 1, 1]):.3f}")
+    0.180
     """
 
     __slots__ = ("_n", "_p")
@@ -79,9 +91,18 @@ class Multinomial(HasMass):
 
     @classmethod
     def fit(cls, data: object, *, weights: object = None, n: object = None, p: object = None) -> Self:
-        """The maximum-likelihood distribution of a row of counts, or of a matrix of such rows.
+        """The maximum-likelihood distribution of counts by category.
 
-        `n` is the rows' sum: one number if they all have the same, else one for each row.
+        Parameters
+        ----------
+        data : array_like or table
+            A row of counts, or a matrix of such rows.
+        weights : array_like, optional
+            How many times each row counts.
+        n : int or array_like, optional
+            The rows' sums. By default one number if they all have the same, else one for each row.
+        p : array_like, optional
+            If given, it stays fixed.
         """
         array = as_array(data, "data")
         array = as_matrix(array.reshape(1, -1) if array.ndim == 1 else array, "data")
@@ -161,6 +182,18 @@ class Dirichlet(HasDensity):
     ----------
     alpha : array_like
         A shape above 0 for each of two or more categories, along the last axis.
+
+    Attributes
+    ----------
+    alpha : ndarray
+        As given, read-only.
+    shape, event_shape : tuple of int
+        Of the array of distributions, which is () for one; and (categories,).
+
+    Examples
+    --------
+    >>> stk.Dirichlet([1, 1, 1]).posterior([5, 2, 0]).mean().round(3)
+    array([0.6, 0.3, 0.1])
     """
 
     __slots__ = ("_alpha",)
@@ -184,7 +217,15 @@ class Dirichlet(HasDensity):
 
     @classmethod
     def fit(cls, data: object, *, weights: object = None) -> Self:
-        """The maximum-likelihood distribution of rows of positive probabilities that sum to 1."""
+        """The maximum-likelihood distribution of probability vectors.
+
+        Parameters
+        ----------
+        data : array_like or table
+            Rows of positive probabilities that sum to 1.
+        weights : array_like, optional
+            How many times each row counts.
+        """
         array = as_matrix(data, "data")
         logs = LogMoments(array, weights, FRACTION._replace(text="be above 0 and at most 1", highest=1.0))
         check_row_sums(array, weights, 1.0, sum_tolerance(array), "have rows that sum to 1")
@@ -192,7 +233,18 @@ class Dirichlet(HasDensity):
         return estimate(cls, alpha)._named(column_names(data))
 
     def posterior(self, counts: object) -> Self:
-        """This belief about the categories' probabilities, updated by how often each was seen."""
+        """This belief about the categories' probabilities, updated by how often each was seen.
+
+        Parameters
+        ----------
+        counts : array_like
+            One for each category, along the last axis. Each row gives a belief of its own.
+
+        Returns
+        -------
+        Dirichlet
+            A new one: Dirichlet(alpha + counts).
+        """
         # Counts cannot take a shape out of its range.
         updated = object.__new__(type(self))
         alpha = dirichlet_shapes_after(self._alpha, counts)

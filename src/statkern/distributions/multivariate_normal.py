@@ -51,6 +51,19 @@ class MultivariateNormal(HasDensity):
     cov : array_like
         The covariance matrix, along the last two axes: symmetric and positive definite. A table also gives
         the variables their `names`.
+
+    Attributes
+    ----------
+    names : list of str or None
+    shape, event_shape : tuple of int
+        Of the array of distributions, which is () for one; and (variables,). The parameters are read by the
+        methods `mean()` and `cov()`.
+
+    Examples
+    --------
+    >>> pair = stk.MultivariateNormal([0, 0], [[1, 0.5], [0.5, 1]])
+    >>> pair.pdf([[1, 1], [1, -1]]).round(3)
+    array([0.094, 0.025])
     """
 
     __slots__ = ("_cov", "_factor", "_mean", "_offset", "_whitening")
@@ -74,9 +87,16 @@ class MultivariateNormal(HasDensity):
 
     @classmethod
     def fit(cls, data: object, *, weights: object = None, mean: object = None, cov: object = None) -> Self:
-        """The maximum-likelihood distribution of a matrix's rows, or of a `Covariance`.
+        """The maximum-likelihood distribution of a matrix's rows.
 
-        A parameter that is given stays fixed. The fitted covariance divides by the total weight.
+        Parameters
+        ----------
+        data : array_like, table or Covariance
+            Finite values, a row for each observation. The fitted covariance divides by their total weight.
+        weights : array_like, optional
+            How many times each row counts.
+        mean, cov : array_like, optional
+            A parameter that is given stays fixed.
         """
         if isinstance(data, Covariance):
             refuse_weights(weights, data)

@@ -36,6 +36,18 @@ class Normal(Univariate, HasDensity):
         The mean.
     sigma : float or array_like
         The standard deviation, above 0.
+
+    Attributes
+    ----------
+    mu, sigma : float or ndarray
+        As given, read-only.
+    shape : tuple of int
+        Of the array of distributions that the parameters broadcast to: () for one.
+
+    Examples
+    --------
+    >>> stk.Normal(100, 15).cdf([85, 100, 130]).round(3)
+    array([0.159, 0.5  , 0.977])
     """
 
     __slots__ = ("_mu", "_sigma")
@@ -59,9 +71,16 @@ class Normal(Univariate, HasDensity):
 
     @classmethod
     def fit(cls, data: object, *, weights: object = None, mu: object = None, sigma: object = None) -> Self:
-        """The maximum-likelihood distribution of a sample, of each column, or of a `Moments`.
+        """The maximum-likelihood distribution of a sample, or of each column.
 
-        A parameter that is given stays fixed. The fitted variance divides by the total weight.
+        Parameters
+        ----------
+        data : array_like, table or Moments
+            Finite values, a row for each observation. The fitted variance divides by their total weight.
+        weights : array_like, optional
+            How many times each row counts.
+        mu, sigma : float or array_like, optional
+            A parameter that is given stays fixed.
         """
         moments = moments_of(data, weights)
         mu, sigma = matched(mu, "mu", moments.names), matched(sigma, "sigma", moments.names)
@@ -87,6 +106,11 @@ class Normal(Univariate, HasDensity):
             The known standard deviation of one measurement.
         weights : array_like, optional
             How many times each row counts.
+
+        Returns
+        -------
+        Normal
+            The belief about the mean, not about the next measurement.
         """
         moments = moments_of(data, weights, allow_empty=True).in_order_of(self.names, "data")
         noise = as_values(matched(noise_sigma, "noise_sigma", moments.names), "noise_sigma", POSITIVE)

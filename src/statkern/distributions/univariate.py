@@ -16,7 +16,19 @@ _QUANTILE = PROBABILITY._replace(allow_missing=True)
 
 
 class Interval(NamedTuple):
-    """The ends of an interval, or of an array of intervals."""
+    """The ends of an interval, or of an array of intervals.
+
+    Attributes
+    ----------
+    low, high : float or ndarray
+        It unpacks in this order.
+
+    Examples
+    --------
+    >>> low, high = stk.Normal().interval(0.95)
+    >>> print(f"{low:.2f} {high:.2f}")
+    -1.96 1.96
+    """
 
     low: Values
     high: Values
@@ -78,7 +90,18 @@ class Univariate(Distribution):
         return self._at_probabilities(lambda q: self._quantile(q, True), q)
 
     def interval(self, level: object = 0.95) -> Interval:
-        """The interval that holds probability `level`, with equal tails on both sides."""
+        """The interval that holds probability `level`, with equal tails on both sides.
+
+        Parameters
+        ----------
+        level : float or array_like
+            From 0 to 1. It broadcasts against the parameters.
+
+        Returns
+        -------
+        Interval
+            `low` and `high`. Of a discrete distribution it includes both, and may hold more than `level`.
+        """
         tail = (1 - self._level(level)) / 2
         return Interval(
             *(self._at(partial(self._quantile, upper=upper), tail, "q") for upper in (False, True))

@@ -118,6 +118,12 @@ def corr_test(
     -------
     TestResult
         Its `statistic` is the correlation. Its `df` is None if the p-value is exact.
+
+    Examples
+    --------
+    >>> result = stk.corr_test([1, 2, 3, 4, 5], [2, 1, 4, 3, 5])
+    >>> print(f"{result.statistic:.2f} {result.pvalue:.3f}")
+    0.80 0.104
     """
     check_alternative(alternative)
     if y is None:

@@ -97,6 +97,17 @@ def mean_interval(
     weights : array_like, optional
         How many times each row counts.
     nan_policy : {"propagate", "omit", "raise"}
+        Whether a missing value makes its result NaN, is left out, or is an error.
+
+    Returns
+    -------
+    Interval
+        `low` and `high`: floats, or arrays with a value for each column.
+
+    Examples
+    --------
+    >>> np.round(stk.mean_interval([4, 5, 6, 5, 5]), 3)
+    array([4.122, 5.878])
     """
     check_choice(method, "method", ("t", "z"))
     outside = 1 - as_values(level, "level", FRACTION)
@@ -132,7 +143,20 @@ def t_test(
     equal_var : bool
         Whether two samples share one variance. If not, this is Welch's test.
     alternative : {"two-sided", "less", "greater"}
+        "less" looks for a mean, or a difference, below `mean`, and "greater" for one above it.
     nan_policy : {"propagate", "omit", "raise"}
+        Whether a missing value makes its result NaN, is left out, or is an error.
+
+    Returns
+    -------
+    TestResult
+        `statistic` is t, with `df` degrees of freedom. It unpacks as `statistic, pvalue`.
+
+    Examples
+    --------
+    >>> result = stk.t_test([5, 6, 7, 8], [1, 2, 3, 4])
+    >>> print(f"{result.statistic:.3f} {result.pvalue:.4f} {result.df:.1f}")
+    4.382 0.0047 6.0
     """
     check_alternative(alternative)
     half, samples = _samples(x, y, mean, nan_policy)
@@ -152,13 +176,26 @@ def z_test(
 ) -> TestResult:
     """The normal test that the mean of `x`, less that of an independent `y`, is `mean`.
 
-    The arguments are those of `t_test`, with one more.
-
     Parameters
     ----------
+    x, y, mean, alternative, nan_policy
+        As in `t_test`.
     sigma : float, array_like or tuple, optional
         The known standard deviation of one observation. For two samples, a tuple gives one for each.
         Without it the samples' own stand in, which suits large samples.
+    equal_var : bool
+        Whether two samples' variances are pooled. It has no effect with `sigma`.
+
+    Returns
+    -------
+    TestResult
+        `statistic` is z, and `df` is None. It unpacks as `statistic, pvalue`.
+
+    Examples
+    --------
+    >>> statistic, pvalue = stk.z_test([5, 6, 7, 8], mean=4.5, sigma=2)
+    >>> print(f"{statistic:.1f} {pvalue:.4f}")
+    2.0 0.0455
     """
     check_alternative(alternative)
     half, samples = _samples(x, y, mean, nan_policy)

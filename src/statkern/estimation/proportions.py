@@ -68,6 +68,16 @@ def proportion_interval(
     method : {"wilson", "exact", "jeffreys", "wald", "hoeffding"}
         Wilson's and Jeffreys' intervals cover about `level`. The exact (Clopper-Pearson) and Hoeffding
         intervals cover at least that. Wald's covers far less when either outcome is rare.
+
+    Returns
+    -------
+    Interval
+        `low` and `high`: floats, or arrays of the broadcast shape.
+
+    Examples
+    --------
+    >>> np.round(stk.proportion_interval(8, 10), 3)
+    array([0.49 , 0.943])
     """
     check_choice(method, "method", ("wilson", "exact", "jeffreys", "wald", "hoeffding"))
     k, n = as_counts(successes, trials)
@@ -90,8 +100,25 @@ def binomial_test(
 ) -> TestResult:
     """The exact test that the rate is `p`. The first three arguments broadcast.
 
-    The statistic is the observed rate. The two-sided p-value is the probability of all counts that are no
-    likelier than the observed one. No trials give NaN.
+    Parameters
+    ----------
+    successes, trials : int or array_like
+        The counts. No trials give NaN.
+    p : float or array_like
+        The rate under the null hypothesis.
+    alternative : {"two-sided", "less", "greater"}
+        "less" looks for a rate below `p`, and "greater" for one above it. The two-sided p-value is the
+        probability of all counts that are no likelier than the observed one.
+
+    Returns
+    -------
+    TestResult
+        `statistic` is the observed rate. It unpacks as `statistic, pvalue`.
+
+    Examples
+    --------
+    >>> print(f"{stk.binomial_test(9, 10).pvalue:.4f}")
+    0.0215
     """
     check_alternative(alternative)
     k, n = as_counts(successes, trials)
@@ -140,10 +167,29 @@ def _no_likelier(k: Values, n: Values, p: Values, mode: Values) -> tuple[Values,
 def proportions_test(
     successes: object, trials: object, *, alternative: Alternative = "two-sided"
 ) -> TestResult:
-    """The test that groups share one rate. The groups lie along the last axis.
+    """The test that groups share one rate.
 
-    Two groups get the z test with a pooled rate, in which "greater" means that the first rate is higher.
-    More get Pearson's chi-square test. Neither has a continuity correction.
+    Two groups get the z test with a pooled rate, and more get Pearson's chi-square test. Neither has a
+    continuity correction.
+
+    Parameters
+    ----------
+    successes, trials : array_like
+        The counts, with the groups along the last axis. They broadcast.
+    alternative : {"two-sided", "less", "greater"}
+        "greater" looks for a first rate above the second, and "less" for one below it. More than two groups
+        take only "two-sided".
+
+    Returns
+    -------
+    TestResult
+        `statistic` is z, or chi-square with `df` degrees of freedom. It unpacks as `statistic, pvalue`.
+
+    Examples
+    --------
+    >>> statistic, pvalue = stk.proportions_test([60, 45], [100, 100])
+    >>> print(f"{statistic:.3f} {pvalue:.4f}")
+    2.124 0.0337
     """
     check_alternative(alternative)
     k, n = as_counts(successes, trials)
@@ -184,6 +230,15 @@ def proportions_sample_size(p1: object, p2: object, *, power: object = 0.8, alph
         The probability of finding the difference, above `alpha`.
     alpha : float or array_like
         The significance level.
+
+    Returns
+    -------
+    int or ndarray of int64
+
+    Examples
+    --------
+    >>> stk.proportions_sample_size(0.10, 0.12)
+    3841
     """
     first, second = as_values(p1, "p1", PROBABILITY), as_values(p2, "p2", PROBABILITY)
     wanted, size = as_values(power, "power", FRACTION), as_values(alpha, "alpha", FRACTION)
@@ -197,9 +252,22 @@ def proportions_sample_size(p1: object, p2: object, *, power: object = 0.8, alph
 
 
 def odds_ratio(table: object) -> Values:
-    """ad / bc for the table [[a, b], [c, d]], a `Contingency`, or tables along the last two axes.
+    """The sample odds ratio, ad / bc for the table [[a, b], [c, d]].
 
-    It is infinite if only bc is 0, and NaN if a row or a column is empty.
+    Parameters
+    ----------
+    table : array_like or Contingency
+        Counts, not negative: 2 by 2, or many such tables along the last two axes.
+
+    Returns
+    -------
+    float or ndarray
+        Infinite if only bc is 0, and NaN if a row or a column is empty.
+
+    Examples
+    --------
+    >>> print(stk.odds_ratio([[30, 10], [20, 40]]))
+    6.0
     """
     cells = as_values(table.table if isinstance(table, Contingency) else table, "table", NON_NEGATIVE)
     if shape_of(cells)[-2:] != (2, 2):

@@ -29,6 +29,12 @@ class TestResult:
         The natural logarithm of the p-value, which stays finite where that underflows to 0.
     df : float, ndarray or None
         The degrees of freedom, if the null distribution has any.
+
+    Examples
+    --------
+    >>> result = stk.z_test([50], sigma=1)
+    >>> print(f"{result.statistic:.1f} {result.pvalue} {result.log_pvalue:.1f}")
+    50.0 0.0 -1254.1
     """
 
     __slots__ = ("df", "log_pvalue", "pvalue", "statistic")
