@@ -8,8 +8,9 @@ from sklearn import cluster as sklearn
 from superkmeans import SuperKMeans
 
 import statkern as stk
-from benchmarks.datasets import FASHION_MNIST, blobs, fashion_mnist, hard_rows, shape_name
+from benchmarks.datasets import FASHION_MNIST, fashion_mnist, shape_name
 from statkern import reference
+from tests.data import blobs, hard_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 

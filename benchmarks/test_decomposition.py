@@ -5,9 +5,9 @@ import pytest
 from sklearn.decomposition import PCA
 
 import statkern as stk
-from benchmarks.datasets import blobs
 from benchmarks.test_moments import within
 from statkern import reference
+from tests.data import blobs
 
 
 @pytest.mark.parametrize(

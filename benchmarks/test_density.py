@@ -5,9 +5,9 @@ import scipy.stats
 from KDEpy import FFTKDE
 
 import statkern as stk
-from benchmarks.datasets import blobs
 from examples.flights import flights
 from statkern import reference
+from tests.data import blobs
 
 
 def normal(size, dtype="float64"):

@@ -6,9 +6,9 @@ import pyarrow.compute as pc
 import pytest
 
 import statkern as stk
-from benchmarks.datasets import blobs
 from examples.flights import flights
 from statkern import reference
+from tests.data import blobs
 
 
 def random_keys(rows, levels):

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from benchmarks.datasets import blobs
 from statkern.input import check_finite
+from tests.data import blobs
 
 
 @pytest.mark.parametrize("dtype", ["float64", "float32"])

@@ -6,8 +6,8 @@ from sklearn.datasets import load_iris
 from sklearn.mixture import GaussianMixture
 
 import statkern as stk
-from benchmarks.datasets import blobs
 from statkern import reference
+from tests.data import blobs
 from tests.mixture.data import KINDS, started, unconverged
 from tests.mixture.data import components as as_components
 

@@ -10,8 +10,8 @@ import river.stats
 import scipy.stats
 
 import statkern as stk
-from benchmarks.datasets import blobs
 from statkern import reference
+from tests.data import blobs
 
 
 @pytest.fixture

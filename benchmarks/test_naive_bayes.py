@@ -6,8 +6,9 @@ from scipy import sparse
 from sklearn import naive_bayes as sklearn
 
 import statkern as stk
-from benchmarks.datasets import blobs, shape_name
+from benchmarks.datasets import shape_name
 from statkern.reference.naive_bayes import joint_log_probabilities
+from tests.data import blobs
 
 
 def classes_of(X, count):

@@ -8,8 +8,9 @@ from scipy.spatial import cKDTree
 from sklearn import neighbors as sklearn
 
 import statkern as stk
-from benchmarks.datasets import FASHION_MNIST, blobs, fashion_mnist, hard_rows, shape_name
+from benchmarks.datasets import FASHION_MNIST, fashion_mnist, shape_name
 from statkern import reference
+from tests.data import blobs, hard_rows
 
 
 def peers_for(data, queries, k):

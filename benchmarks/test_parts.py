@@ -9,7 +9,7 @@ import pytest
 from distributed import Client, wait
 
 import statkern as stk
-from benchmarks.datasets import blobs
+from tests.data import blobs
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 

@@ -5,10 +5,10 @@ import pytest
 import scipy.stats
 
 import statkern as stk
-from benchmarks.datasets import blobs
 from benchmarks.test_moments import agree, with_gaps, within
 from examples.flights import flights
 from statkern import reference
+from tests.data import blobs
 
 SERIES = {
     "100 values": lambda rng: rng.normal(size=100),

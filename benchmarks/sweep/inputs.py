@@ -8,6 +8,7 @@ import polars as pl
 import pyarrow as pa
 
 from benchmarks import datasets
+from tests.data import blobs
 
 SHARE_MISSING = 0.05
 
@@ -36,7 +37,7 @@ class NotThisForm(Exception):
 
 @cache
 def _synthetic(rows, columns, seed):
-    values = datasets.blobs(rows, columns, seed=seed)
+    values = blobs(rows, columns, seed=seed)
     values *= 16
     values += 128
     return np.clip(values, 1, 255, out=values)

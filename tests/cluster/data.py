@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from benchmarks.datasets import blobs
+from tests.data import blobs
 
 
 def _with_outliers(X, rng):
@@ -27,7 +27,7 @@ HARD = {
 }
 
 
-def hard_rows(kind, rows, columns, seed=0):
+def hard_blobs(kind, rows, columns, seed=0):
     return HARD[kind](blobs(rows, columns, seed=seed), np.random.default_rng(seed))
 
 

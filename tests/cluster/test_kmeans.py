@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 import statkern as stk
-from benchmarks.datasets import blobs
 from statkern.reference import cluster as reference
-from tests.cluster.data import HARD, hard_rows, nearest_by_numpy
+from tests.cluster.data import HARD, hard_blobs, nearest_by_numpy
+from tests.data import blobs
 from tests.support import REAL_DTYPES, assert_same_bits_on_any_thread_count, check_sklearn_estimator, layouts
 
 
@@ -52,7 +52,7 @@ def test_the_oracle_against_exact_arithmetic():
 @pytest.mark.parametrize("kind", HARD)
 @pytest.mark.parametrize(("columns", "weighted"), [(3, False), (8, True), (50, False)])
 def test_the_fit_is_the_oracles_bit_for_bit(kind, columns, weighted):
-    X = hard_rows(kind, 40, columns)
+    X = hard_blobs(kind, 40, columns)
     weights = np.random.default_rng(0).random(40) * (np.arange(40) % 7 > 0) if weighted else None
     assert_matches_oracle(X, X[:4], weights, max_iter=4)
 
@@ -168,7 +168,7 @@ def test_a_seed_gives_scikit_learns_fit(options):
 @pytest.mark.parametrize("kind", ["blobs", "huge offset", "outliers", "near underflow"])
 @pytest.mark.parametrize(("columns", "clusters"), [(1, 1), (7, 8), (17, 9), (140, 19)])
 def test_transform_and_single_rows(kind, columns, clusters):
-    X = hard_rows(kind, 40, columns)
+    X = hard_blobs(kind, 40, columns)
     model = fit(X, X[:clusters], max_iter=1)
     distances = model.transform(X)
     for row, found, label in zip(X, distances, model.predict(X), strict=True):

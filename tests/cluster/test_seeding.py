@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import statkern as stk
-from benchmarks.datasets import blobs
 from statkern.reference import cluster as reference
-from tests.cluster.data import hard_rows
+from tests.cluster.data import hard_blobs
+from tests.data import blobs
 from tests.support import assert_same_bits_on_any_thread_count
 
 
@@ -29,7 +29,7 @@ def test_the_oracle_by_hand():
 )
 @pytest.mark.parametrize(("rows", "columns", "trials"), [(63, 2, 5), (65, 9, 3), (40, 130, 1)])
 def test_the_seeds_are_the_oracles(kind, rows, columns, trials):
-    assert_matches_oracle(hard_rows(kind, rows, columns), 6, trials)
+    assert_matches_oracle(hard_blobs(kind, rows, columns), 6, trials)
 
 
 @pytest.mark.parametrize("scale", [1e-300, 1, 1e300])
@@ -52,7 +52,7 @@ def test_over_many_seeds_it_chooses_scikit_learns_rows(rows, columns, count):
 
 @pytest.mark.parametrize("columns", [3, 20])
 def test_outliers_become_seeds(columns):
-    X = hard_rows("outliers", 500, columns)
+    X = hard_blobs("outliers", 500, columns)
     outliers = np.flatnonzero(abs(X).max(axis=1) > 1e3)
     assert set(outliers) <= set(stk.kmeans_plusplus(X, 8, random_state=0)[1])
 
@@ -88,7 +88,7 @@ def test_bad_input():
 def test_no_random_state_follows_numpys_global_seed():
     from sklearn.cluster import kmeans_plusplus
 
-    X, state = hard_rows("blobs", 200, 3), np.random.get_state()  # noqa: NPY002
+    X, state = hard_blobs("blobs", 200, 3), np.random.get_state()  # noqa: NPY002
     mixture = stk.GaussianMixture(2, random_state=0).fit(X).set_params(random_state=None)
 
     def twice(draw):

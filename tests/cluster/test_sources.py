@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import statkern as stk
-from benchmarks.datasets import blobs
 from statkern.cluster import passes, seeding
-from tests.cluster.data import hard_rows
+from tests.cluster.data import hard_blobs
+from tests.data import blobs
 
 
 def fit_in_parts(model, X, weights=None):
@@ -20,7 +20,7 @@ def fit_in_parts(model, X, weights=None):
 @pytest.mark.parametrize("kind", ["blobs", "huge offset", "lattice", "near overflow"])
 @pytest.mark.parametrize(("columns", "weighted"), [(3, True), (60, False)])
 def test_parts_give_the_fit_of_the_whole(kind, columns, weighted):
-    X = hard_rows(kind, 600, columns)
+    X = hard_blobs(kind, 600, columns)
     weights = np.arange(600) % 4 / 3 if weighted else None
     model = stk.KMeans(7, init=X[[0, 0, 0, 1, 2, 3, 4]], tol=1e-3)
     parted = fit_in_parts(model.fit(X, sample_weight=weights), X, weights)

@@ -5,8 +5,8 @@ import scipy.stats
 from numpy.testing import assert_allclose, assert_array_equal
 
 import statkern as stk
-from benchmarks.datasets import blobs
 from statkern.reference import decomposition as reference
+from tests.data import blobs
 from tests.support import REAL_DTYPES, assert_same_bits_on_any_thread_count, layouts
 
 

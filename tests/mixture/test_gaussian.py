@@ -6,8 +6,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import statkern as stk
-from benchmarks.datasets import blobs
 from statkern.mixture.training import STARTS
+from tests.data import blobs
 from tests.mixture.data import KINDS, assert_close, assert_same_fit, each_kind, matrices, started, unconverged
 from tests.support import check_sklearn_estimator
 

@@ -6,9 +6,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import statkern as stk
-from benchmarks.datasets import blobs
 from statkern.mixture.covariances import factor
 from statkern.reference import mixture as reference
+from tests.data import blobs
 from tests.mixture.data import assert_close, components, each_kind, matrices, started, unconverged
 from tests.support import assert_same_bits_on_any_thread_count, layouts
 

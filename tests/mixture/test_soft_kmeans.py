@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import statkern as stk
-from benchmarks.datasets import blobs
+from tests.data import blobs
 from tests.mixture.data import assert_close, unconverged
 from tests.support import check_sklearn_estimator
 

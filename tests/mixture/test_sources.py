@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 import statkern as stk
-from benchmarks.datasets import blobs
 from statkern.estimator.sources import ArraySource
 from statkern.mixture.training import STARTS
 from tests.cluster.test_sources import fit_in_parts
+from tests.data import blobs
 from tests.mixture.data import assert_close, assert_same_fit, each_kind, started, unconverged
 
 pytestmark = [pytest.mark.any_tier, unconverged]

@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 import statkern as stk
-from benchmarks.datasets import HARD_KINDS, hard_rows
 from statkern._kernels.neighbors.search import METHODS, NeighborIndex
 from statkern.input import view_of
 from statkern.reference import distance as distance_oracle
 from statkern.reference import neighbors as oracle
+from tests.data import HARD_KINDS, hard_rows
 from tests.support import REAL_DTYPES, assert_same_bits_on_any_thread_count, layouts
 
 
