@@ -40,6 +40,7 @@ cdef enum:
     NEAR_CELLS = 4096     # so many come soon enough without prefetching
     FOUND_AT_ONCE = 512
     CLEARED_AT_ONCE = 1 << 18
+    COUNTED_AT_ONCE = 1 << 14
     FINISHED_AT_ONCE = 2048
 
 # Each part of the rows has its own cells and summaries. Where there are too many groups for that, the
@@ -67,6 +68,11 @@ cdef struct Placing:
     const double* rows
     const double* weights
     int64_t codes, step
+
+cdef struct Counting:
+    const Job* job
+    double* rows
+    int64_t codes
 
 cdef struct Scratch:
     double values[BLOCK_VALUES]
@@ -215,6 +221,23 @@ cdef int place_groups(Placing placing) except -1:
     return 0
 
 
+cdef void count_groups(void* context, int64_t task, void* _) noexcept nogil:
+    cdef const Counting* counting = <Counting*>context
+    cdef const Job* job = counting.job
+    cdef int64_t counted = <int>(COUNT if job.form == WEIGHTED else WEIGHT) * job.lanes, code, part, group
+    cdef double rows
+    for code in range(task * COUNTED_AT_ONCE, min((task + 1) * COUNTED_AT_ONCE, counting.codes)):
+        rows = 0
+        for part in range(job.parts):
+            group = part * job.size + code
+            prefetch(job.cells + (group + AHEAD) * job.group_step + counted)
+            rows += job.cells[group * job.group_step + counted]
+            if job.is_begun[group * job.values.columns]:
+                rows += job.totals[group * job.values.columns].count
+            rows += job.skipped[group] if job.skipped else 0
+        counting.rows[code] = rows
+
+
 cdef void clear_cells(void* context, int64_t task, void* _) noexcept nogil:
     cdef const Job* job = <Job*>context
     cdef int64_t first = task * CLEARED_AT_ONCE, left = job.parts * job.size * job.group_step - first
@@ -283,17 +306,9 @@ cdef class GroupSums:
 
     def counts(self, rows):
         """Fills a float64 array with each code's values in the first column, and the skipped rows."""
-        cdef const Job* job = &self.job
-        cdef double* out = <double*>address(rows)
-        cdef int64_t counted = <int>(COUNT if job.form == WEIGHTED else WEIGHT) * job.lanes, code, part, group
-        for code in range(len(rows)):
-            out[code] = 0
-            for part in range(job.parts):
-                group = part * job.size + code
-                out[code] += job.cells[group * job.group_step + counted]
-                if job.is_begun[group * job.values.columns]:
-                    out[code] += job.totals[group * job.values.columns].count
-                out[code] += job.skipped[group] if job.skipped else 0
+        cdef Counting counting = Counting(&self.job, <double*>address(rows), len(rows))
+        with nogil:
+            parallel_for(count_groups, &counting, ceil_div(counting.codes, COUNTED_AT_ONCE), 0)
         return rows
 
     def finish(self, into, positions, rows=None, weights=None):

@@ -1,5 +1,7 @@
 """What the occupied cells of a table would hold if its rows and columns were independent."""
 
+import numpy as np
+
 from libc.float cimport DBL_EPSILON, DBL_MIN
 from libc.math cimport frexp, ldexp, log, log1p
 from libc.stdint cimport int64_t
@@ -36,7 +38,9 @@ cdef inline void add(Sum* total, double term) noexcept nogil:
 
 cdef int64_t extent_of(const int64_t* places, int64_t count) noexcept nogil:
     cdef int64_t highest = 0, i
-    for i in range(count):
+    for i in range(0, count - 3, 4):
+        highest = max(highest, max(max(places[i], places[i + 1]), max(places[i + 2], places[i + 3])))
+    for i in range(count - count % 4, count):
         highest = max(highest, places[i])
     return highest + 1
 
@@ -51,18 +55,26 @@ cdef int64_t count_occupied(const Line* lines, int64_t count) noexcept nogil:
 cdef double fill_margins(const Table* table, const double* counts, double* scaled) noexcept nogil:
     """Returns the total, which is scaled to near 2^500, so that the product of two margins is in range."""
     cdef Sum total = Sum(0, 0)
-    cdef double rough = 0
+    cdef double rough = 0, in_row, count
     cdef int exponent
-    cdef int64_t i
-    for i in range(table.cells):
+    cdef int64_t first, row, i
+    for i in range(0, table.cells - 3, 4):
+        rough += (counts[i] / 2 + counts[i + 1] / 2) + (counts[i + 2] / 2 + counts[i + 3] / 2)
+    for i in range(table.cells - table.cells % 4, table.cells):
         rough += counts[i] / 2
     frexp(max(rough, DBL_MIN), &exponent)
     cdef double half = ldexp(1, (499 - exponent) // 2)
-    for i in range(table.cells):
-        scaled[i] = counts[i] * half * half
-        table.by_row[table.rows[i]].total += scaled[i]
-        table.by_row[table.rows[i]].cells += 1
-        table.by_column[table.columns[i]].total += scaled[i]
+    i = 0
+    # Cells mostly come row by row, and a run's sum stays in a register.
+    while i < table.cells:
+        first, row, in_row = i, table.rows[i], table.by_row[table.rows[i]].total
+        while i < table.cells and table.rows[i] == row:
+            scaled[i] = count = counts[i] * half * half
+            in_row += count
+            table.by_column[table.columns[i]].total += count
+            i += 1
+        table.by_row[row].total = in_row
+        table.by_row[row].cells += i - first
     for i in range(table.height):
         add(&total, table.by_row[i].total)
     return total.rounded + total.error
@@ -71,18 +83,24 @@ cdef double fill_margins(const Table* table, const double* counts, double* scale
 cdef double expected_in_gaps(const Table* table, int64_t occupied_columns) noexcept nogil:
     """The sum over the empty cells. The largest column is kept apart, where it cannot round others away."""
     cdef Sum gaps = Sum(0, 0)
-    cdef double others = 0
-    cdef int64_t largest = 0, i
+    cdef double others = 0, in_row
+    cdef int64_t largest = 0, place, i
+    cdef bint has_largest
     cdef Line* row
     for i in range(table.width):
         if table.by_column[i].total > table.by_column[largest].total:
             largest = i
     for i in range(table.width):
         others += table.by_column[i].total if i != largest else 0
-    for i in range(table.cells):
-        row = table.by_row + table.rows[i]
-        row.has_largest |= table.columns[i] == largest
-        row.others += table.by_column[table.columns[i]].total if table.columns[i] != largest else 0
+    i = 0
+    while i < table.cells:
+        place, row = table.rows[i], table.by_row + table.rows[i]
+        in_row, has_largest = row.others, row.has_largest
+        while i < table.cells and table.rows[i] == place:
+            has_largest |= table.columns[i] == largest
+            in_row += table.by_column[table.columns[i]].total if table.columns[i] != largest else 0
+            i += 1
+        row.others, row.has_largest = in_row, has_largest
     for i in range(table.height):
         row = table.by_row + i
         if row.cells < occupied_columns:
@@ -133,18 +151,96 @@ def odds_against(columns, counts, odds):
     cdef int64_t cells = len(counts), i
     cdef Line* lines = <Line*>checked(calloc(extent_of(column_of, cells), sizeof(Line)))
     cdef Line* line
+    cdef bint cancels = False
     with nogil:
         for i in range(cells):
             lines[column_of[i]].total += given[i]
-        # Where one cell is nearly all of its column, the rest is summed, since a difference would cancel.
         for i in range(cells):
+            line = lines + column_of[i]
+            out[i] = (line.total - given[i]) / given[i]
+            cancels |= given[i] > 0.75 * line.total
+        # Where one cell is nearly all of its column, the rest is summed, since a difference would cancel.
+        for i in range(cells if cancels else 0):
             line = lines + column_of[i]
             line.others += 0 if given[i] > 0.75 * line.total else given[i]
-        for i in range(cells):
-            line = lines + column_of[i]
-            out[i] = (line.others if given[i] > 0.75 * line.total else line.total - given[i]) / given[i]
+        for i in range(cells if cancels else 0):
+            if given[i] > 0.75 * lines[column_of[i]].total:
+                out[i] = lines[column_of[i]].others / given[i]
     free(lines)
     return odds
+
+
+def cells_of_table(table, bint are_rows):
+    """The int64 row and column, and the rows and weight, of the occupied cells of a packed float64 table.
+
+    Empty cells of the first row and column stay, so that no empty row or column is forgotten. A cell is as
+    many rows as its weight if that is whole and `are_rows`, and otherwise one.
+    """
+    cdef const double* given = <double*>address(table)
+    cdef int64_t height = table.shape[0], width = table.shape[1], kept = 0, row, column
+    cdef double weight
+    with nogil:
+        for row in range(height):
+            for column in range(width):
+                kept += (given[row * width + column] > 0) | (row == 0) | (column == 0)
+    # Empty cells are written too, and then written over, so there is room for one more.
+    rows, columns = np.empty(kept + 1, np.int64), np.empty(kept + 1, np.int64)
+    states = np.empty((kept + 1, 2))
+    cdef int64_t* row_of = <int64_t*>address(rows)
+    cdef int64_t* column_of = <int64_t*>address(columns)
+    cdef double* out = <double*>address(states)
+    cdef int64_t room = kept
+    kept = 0
+    with nogil:
+        for row in range(height):
+            for column in range(width):
+                weight = given[row * width + column]
+                row_of[kept], column_of[kept], out[2 * kept + 1] = row, column, weight
+                out[2 * kept] = weight if are_rows and <double><int64_t>weight == weight else weight > 0
+                kept = min(kept + ((weight > 0) | (row == 0) | (column == 0)), room)
+    return rows[:kept], columns[:kept], states[:kept]
+
+
+def occupied_cells(rows, columns, counts):
+    """Packed int64 rows and columns, and float64 counts with any stride, without the counts that are 0."""
+    cdef const char* given = <char*>address(counts)
+    cdef int64_t cells = len(counts), stride = counts.strides[0], occupied = 0, kept = 0, i
+    for i in range(cells):
+        occupied += (<const double*>(given + i * stride))[0] > 0
+    if occupied == cells:
+        return rows, columns, np.ascontiguousarray(counts)
+    result = np.empty(occupied, np.int64), np.empty(occupied, np.int64), np.empty(occupied)
+    cdef const int64_t* row_of = <int64_t*>address(rows)
+    cdef const int64_t* column_of = <int64_t*>address(columns)
+    cdef int64_t* new_rows = <int64_t*>address(result[0])
+    cdef int64_t* new_columns = <int64_t*>address(result[1])
+    cdef double* out = <double*>address(result[2])
+    cdef double count
+    with nogil:
+        for i in range(cells):
+            if kept == occupied:
+                break
+            count = (<const double*>(given + i * stride))[0]
+            new_rows[kept], new_columns[kept], out[kept] = row_of[i], column_of[i], count
+            kept += count > 0
+    return result
+
+
+def spread_cells(rows, columns, states, table):
+    """Writes the weight of each of the `states` at its int64 row and column of an int64 or float64 table."""
+    cdef const int64_t* row_of = <int64_t*>address(rows)
+    cdef const int64_t* column_of = <int64_t*>address(columns)
+    cdef const double* given = <double*>address(states)
+    cdef void* out = address(table)
+    cdef int64_t cells = len(states), width = table.shape[1], i
+    cdef bint is_whole = table.dtype.kind == "i"
+    with nogil:
+        for i in range(cells):
+            if is_whole:
+                (<int64_t*>out)[row_of[i] * width + column_of[i]] = <int64_t>given[2 * i + 1]
+            else:
+                (<double*>out)[row_of[i] * width + column_of[i]] = given[2 * i + 1]
+    return table
 
 
 def bins_of_levels(counts, int64_t bins, places):

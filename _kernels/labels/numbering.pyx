@@ -223,18 +223,16 @@ cdef class Encoder:
             wave.first_row += wave.rows
             wave.codes += wave.rows
 
-    def numbers(self, values):
-        """Fills a packed array with the number of each code from 1 on, cut to the array's width."""
-        cdef char* out = <char*>address(values)
-        cdef int64_t width = values.itemsize, reserved = self.coder.reserved, i
-        cdef uint64_t key
-        for i in range(code_count(&self.coder) - 1):
-            key = self.coder.lowest + i if i < reserved else self.coder.table.words[i + 1 - reserved]
-            if width == 8:
-                memcpy(out + 8 * i, &key, 8)
-            else:
-                memcpy(out + width * i, &key, width)
-        return values
+    def numbers(self, words):
+        """Fills a packed uint64 array with the key of each code from 1 on."""
+        cdef uint64_t* out = <uint64_t*>address(words)
+        cdef uint64_t lowest = self.coder.lowest
+        cdef int64_t reserved = self.coder.reserved, i
+        for i in range(reserved):
+            out[i] = lowest + i
+        if self.coder.table.size > 1:
+            memcpy(out + reserved, self.coder.table.words + 1, 8 * (self.coder.table.size - 1))
+        return words
 
     def texts(self, offsets, allocate):
         """Fills the int64 offsets of the texts from code 1 on, and returns their bytes and 16 more."""

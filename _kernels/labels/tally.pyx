@@ -1,8 +1,11 @@
 """How often each code comes, and with how much weight."""
 
+import numpy as np
+
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t, int64_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free
+from libc.string cimport memcpy
 
 from statkern._kernels.input.loader cimport Matrix, View, address, load_series
 from statkern._kernels.labels.finder cimport Finder, Span, finder_of
@@ -16,11 +19,19 @@ cdef enum:
     AT_ONCE = 8
     BLOCK = 1024
     CACHED_TOTALS = 1 << 13
+    FOLDED_AT_ONCE = 1 << 14
     FOUND_AT_ONCE = 256
 
+# Side by side, GCC would store the weight and its error as one vector, and the next row would wait for both.
 cdef struct Weighted:
+    double weight
     int64_t rows
-    double weight, error
+    double error
+
+cdef struct Folding:
+    const void* tables
+    int64_t count, size
+    double* totals
 
 cdef struct Job:
     const int32_t* codes
@@ -73,38 +84,44 @@ cdef void count_part(void* context, int64_t part, void* _) noexcept nogil:
         count_rows(codes, NULL, 1, rows, copies, False, NULL)
 
 
-cdef inline void weigh(Weighted* total, double weight) noexcept nogil:
-    add_keeping_error(&total.weight, &total.error, weight)
-    total.rows += weight != 0
+cdef inline void weigh(Weighted* total, const double* weight) noexcept nogil:
+    cdef uint64_t bits
+    memcpy(&bits, weight, 8)
+    add_keeping_error(&total.weight, &total.error, weight[0])
+    # The integer units are idle. The shift drops the sign of -0.0.
+    total.rows += bits << 1 != 0
 
 
 cdef void weigh_rows(const Job* job, Weighted* table, const int32_t* codes, int64_t row, int64_t count,
                      const int64_t* source, double* buffer) noexcept nogil:
     cdef const double* weights = load_series(job.weights, 0, row, count, buffer)
     cdef Weighted* places[AT_ONCE]
-    cdef int64_t i = 0, k
+    cdef int64_t i = 0, apart = job.size * (job.copies > 1), k
     cdef bint is_large = job.size > CACHED_TOTALS
+    for k in range(min(count, 3 * AT_ONCE) if is_large else 0):
+        prefetch(&table[codes[k]].weight)
+        prefetch(&table[codes[k]].error)
     while i + AT_ONCE <= count:
         prefetch(weights + i + AHEAD)
         prefetch(<const void*>(source + i + AHEAD) if source else <const void*>(codes + i + AHEAD))
         for k in range(AT_ONCE):
-            places[k] = table + codes[i + k]
+            places[k] = table + (k & 3) * apart + codes[i + k]
         for k in range(AT_ONCE if is_large and i + 4 * AT_ONCE <= count else 0):
-            prefetch(&table[codes[i + 3 * AT_ONCE + k]].rows)
+            prefetch(&table[codes[i + 3 * AT_ONCE + k]].weight)
             prefetch(&table[codes[i + 3 * AT_ONCE + k]].error)
         for k in range(AT_ONCE):
-            weigh(places[k], weights[i + k])
+            weigh(places[k], weights + i + k)
         i += AT_ONCE
     for k in range(i, count):
-        weigh(table + codes[k], weights[k])
+        weigh(table + codes[k], weights + k)
 
 
 cdef void weigh_part(void* context, int64_t part, void* scratch) noexcept nogil:
     cdef const Job* job = <Job*>context
     cdef int64_t row = part * job.part_rows, stop = min(row + job.part_rows, job.rows)
     while row < stop:
-        weigh_rows(job, <Weighted*>job.tables + part * job.size, job.codes + row, job.first_row + row,
-                   min(stop - row, <int64_t>BLOCK), NULL, <double*>scratch)
+        weigh_rows(job, <Weighted*>job.tables + part * job.copies * job.size, job.codes + row,
+                   job.first_row + row, min(stop - row, <int64_t>BLOCK), NULL, <double*>scratch)
         row += BLOCK
 
 
@@ -119,8 +136,8 @@ cdef void count_span(void* context, int64_t part, void* scratch) noexcept nogil:
         if not job.finder.find(job.finder.coder, row, rows, <int32_t*>scratch, &source):
             break
         if job.weights:
-            weigh_rows(job, <Weighted*>job.tables + part * job.size, <int32_t*>scratch, row, rows, source,
-                       <double*>scratch + FOUND_AT_ONCE)
+            weigh_rows(job, <Weighted*>job.tables + part * job.copies * job.size, <int32_t*>scratch, row,
+                       rows, source, <double*>scratch + FOUND_AT_ONCE)
         else:
             count_rows(<int32_t*>scratch, NULL, 1, rows, copies, False, source)
         row += rows
@@ -130,7 +147,7 @@ cdef void count_span(void* context, int64_t part, void* scratch) noexcept nogil:
 def add_counts(codes, tables, View weights=None, int64_t first_row=0, seconds=None, int64_t width=1):
     """Adds each part of some int32 codes to its own tables: uint32 counts of shape (parts, copies, size).
 
-    With weights they are (parts, 1, size, 3): int64 rows of some weight, and the weight as two float64.
+    With weights they are (parts, copies, size, 3): the weight, its int64 rows, and its rounding error.
     Without weights there may be int32 `seconds`, and then code * width + second is counted.
     """
     cdef Job job = Job(<int32_t*>address(codes), NULL, first_row, len(codes),
@@ -155,34 +172,50 @@ def add_known(encoder, spans, tables, View weights):
         parallel_for(count_span, &job, parts, 2 * FOUND_AT_ONCE * sizeof(double))
 
 
-def fold(tables, totals):
-    """Adds the tables of `add_counts` to float64 `totals`: a row of counts, and maybe one of weights."""
-    cdef int64_t count = tables.shape[0] * tables.shape[1], size = tables.shape[2], table, i
-    cdef double* rows = <double*>address(totals)
-    cdef const uint32_t* counted = <uint32_t*>address(tables)
-    cdef const Weighted* weighed = <Weighted*>address(tables)
+cdef void fold_counts(void* context, int64_t task, void* _) noexcept nogil:
+    cdef const Folding* job = <Folding*>context
+    cdef int64_t first = task * FOLDED_AT_ONCE, length = min(job.size - first, FOLDED_AT_ONCE), table, i
+    cdef const uint32_t* counted = <uint32_t*>job.tables + first
+    cdef double* rows = job.totals + first
+    for i in range(length):
+        rows[i] = counted[i]
+    for table in range(1, job.count):
+        for i in range(length):
+            rows[i] += counted[table * job.size + i]
+
+
+cdef void fold_weights(void* context, int64_t task, void* _) noexcept nogil:
+    cdef const Folding* job = <Folding*>context
+    cdef const Weighted* weighed = <Weighted*>job.tables
+    cdef int64_t size = job.size, table, i
     cdef Weighted total
-    if len(totals) == 1:
-        for table in range(count):
-            for i in range(size):
-                rows[i] += counted[table * size + i]
-        return totals
-    for i in range(size):
+    for i in range(task * FOLDED_AT_ONCE, min((task + 1) * FOLDED_AT_ONCE, size)):
         total = weighed[i]
-        for table in range(1, count):
+        for table in range(1, job.count):
+            add_keeping_error(&total.weight, &total.error, weighed[table * size + i].weight)
             total.rows += weighed[table * size + i].rows
-            total.weight += weighed[table * size + i].weight
             total.error += weighed[table * size + i].error
-        rows[i] += total.rows
-        rows[size + i] += total.weight + total.error
+        job.totals[i], job.totals[size + i] = total.rows, total.weight + total.error
+
+
+def fold(tables, totals):
+    """Fills float64 `totals` from the tables of `add_counts`: a row of counts, and maybe one of weights."""
+    cdef Folding job = Folding(address(tables), tables.shape[0] * tables.shape[1], tables.shape[2],
+                               <double*>address(totals))
+    cdef bint is_weighted = len(totals) > 1
+    cdef int64_t tasks = ceil_div(job.size, FOLDED_AT_ONCE)
+    with nogil:
+        parallel_for(fold_weights if is_weighted else fold_counts, &job, tasks, 0)
     return totals
 
 
 def has_finite_sum(weights):
     cdef const double* each = <double*>address(weights)
     cdef double total = 0
-    cdef int64_t i
-    for i in range(len(weights)):
+    cdef int64_t size = len(weights), i
+    for i in range(0, size - 3, 4):
+        total += (each[i] + each[i + 1]) + (each[i + 2] + each[i + 3])
+    for i in range(size - size % 4, size):
         total += each[i]
     return total < INFINITY
 
@@ -219,6 +252,27 @@ def add_states(states, positions, rows, weights):
             out[2 * places[i]] += counted[i]
             out[2 * places[i] + 1] += weighed[i]
     return missing
+
+
+def states_of_range(uint64_t lowest, rows, weights):
+    """Where code 1 + i stands for lowest + i: the int64 keys that have rows, and their rows and weight."""
+    cdef const double* counted = <double*>address(rows) + 1
+    cdef const double* weighed = <double*>address(weights) + 1
+    cdef int64_t size = len(rows) - 1, kept = 0, i
+    while size and counted[size - 1] == 0:
+        size -= 1
+    for i in range(size):
+        # Only a count of 0 has no bit set, and so only then is the top bit clear after this addition.
+        kept += ((<const uint64_t*>counted)[i] + <uint64_t>0x7FFFFFFFFFFFFFFF) >> 63
+    keys, states = np.empty(kept, np.int64), np.empty((kept, 2))
+    cdef uint64_t* key = <uint64_t*>address(keys)
+    cdef double* out = <double*>address(states)
+    kept = 0
+    # The last code has rows, so every store is inside the arrays.
+    for i in range(size):
+        key[kept], out[2 * kept], out[2 * kept + 1] = lowest + i, counted[i], weighed[i]
+        kept += (<const uint64_t*>counted)[i] != 0
+    return keys, states
 
 
 cdef void replace_part(void* context, int64_t part, void* _) noexcept nogil:

@@ -12,6 +12,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import statkern as stk
+from statkern.reference import labels as reference
 from tests.support import assert_same_bits_on_any_thread_count, in_chunks
 
 pytestmark = pytest.mark.any_tier
@@ -289,3 +290,59 @@ def test_weights_while_labels_keep_coming(rows):
         assert counts.count == np.count_nonzero(weights)
     uneven = rng.random(rows)
     assert_same_bits_on_any_thread_count(lambda: stk.Counts().update(labels, uneven).counts)
+
+
+@pytest.mark.parametrize("dtype", ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"])
+@pytest.mark.parametrize("rows", [3000, 150_000])
+def test_ranges_of_integers_at_the_ends_of_their_dtype(dtype, rows):
+    rng, limits = np.random.default_rng(0), np.iinfo(dtype)
+    near = rng.integers(0, 100, rows).astype(dtype)
+    middle = (limits.max + limits.min) // 2 - 50
+    for values in (
+        limits.min + near,
+        limits.max - near,
+        near + np.array(middle, dtype),
+        np.where(near % 2, limits.max - near, limits.min + near),
+    ):
+        labels, expected = np.unique(values, return_counts=True)
+        for column in (values, pa.array(values)):
+            counts = stk.Counts().update(column)
+            assert_array_equal(counts.labels, labels, strict=True)
+            assert_array_equal(counts.counts, expected)
+
+
+@pytest.mark.parametrize("outlier", [7, 10**12])
+def test_a_wide_range_with_gaps_nulls_and_zero_weights(outlier):
+    rng = np.random.default_rng(0)
+    values, weights = rng.integers(-(10**5), 10**5, 800_000), rng.choice([0.0, -0.0, 1.5, 2], 800_000)
+    values[500_001], is_null = outlier, rng.random(800_000) < 0.01
+    column, kept = pa.array(values, mask=is_null), ~is_null & (weights > 0)
+    labels, codes = np.unique(values[kept], return_inverse=True)
+    counts = stk.Counts().update(column, weights)
+    assert_array_equal(counts.labels, labels, strict=True)
+    assert_array_equal(counts.counts, np.bincount(codes, weights[kept]))
+    assert (counts.count, counts.missing) == (kept.sum(), (is_null & (weights > 0)).sum())
+    assert_same_bits_on_any_thread_count(lambda: stk.Counts().update(column, weights / 7).counts)
+    assert stk.Counts().update(values, 0 * weights).to_dict() == {}
+
+
+def test_pushed_labels_of_changing_types_and_sizes():
+    labels = [1, 2] * 5000 + [True, 2**63, 2, -(2**63), 2**70, 2.5] + [3] * 5000
+    counts = stk.Counts()
+    for label in labels:
+        counts.push(label)
+    assert counts.to_dict() == Counter(labels)
+    with pytest.raises(TypeError, match="holds text"):
+        counts.push("a")
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_a_table_with_empty_lines_and_a_last_empty_cell_comes_back(order):
+    table = np.random.default_rng(0).integers(0, 3, (37, 23)).copy(order)
+    table[[0, 5, -1]], table[:, [3, -1]] = 0, 0
+    held, (rows, columns) = stk.Contingency.from_table(table), table.nonzero()
+    assert_array_equal(held.table, table, strict=True)
+    assert_array_equal(held.pairs(), (rows, columns, table[rows, columns]))
+    x, y = rows.repeat(table[rows, columns]), columns.repeat(table[rows, columns])
+    assert_allclose(held.mutual_information(), reference.mutual_information(x, y), 1e-13)
+    assert_allclose(held.conditional_entropy(), reference.conditional_entropy(x, y), 1e-13)

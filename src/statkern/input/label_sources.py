@@ -18,6 +18,7 @@ from statkern.input.tables import Column, import_pyarrow, is_arrow, is_categoric
 from statkern.input.texts import Texts
 
 _NUMBER_FORMATS = dict(zip("gfebcsilCSIL", map(np.dtype, "dfe?bhilBHIL"), strict=True))
+_WORDS = {1: np.uint8, 2: np.uint16, 4: np.uint32, 8: np.uint64}
 _TEXT_FORMATS: dict[str, tuple[Any, int, str]] = {
     "u": ("offset text", 4, "text"),
     "U": ("offset text", 8, "text"),
@@ -32,6 +33,7 @@ class Source(NamedTuple):
     encoder: Encoder
     values: Callable[[], Any]  # the label of each code from 1 on, as Texts, a NumPy or an Arrow array
     is_exact: bool  # each code but 0 is a label, and no two are the same label
+    dtype: np.dtype[Any] | None = None  # if the encoder's keys are the labels themselves
 
 
 class Bins(NamedTuple):
@@ -78,13 +80,14 @@ def source_of(column: Column, name: str, most_reserved: int) -> Source:
     if dtype.kind not in "biufUSMm":
         raise TypeError(f"{name} must hold numbers, text or dates as labels, not {dtype}")
     encoder = _array_encoder(array, mask, most_reserved if dtype.kind in "iu" and dtype.isnative else 0)
-    return Source(encoder, partial(_cells_of, encoder, dtype), dtype.kind in "iuUS")
+    return Source(encoder, partial(_cells_of, encoder, dtype), dtype.kind in "iuUS", dtype)
 
 
 def _cells_of(encoder: Encoder, dtype: np.dtype[Any]) -> NDArray[Any]:
     """What each code from 1 on stands for, in a column whose values all have one size."""
-    if dtype.itemsize in (1, 2, 4, 8):
-        return encoder.numbers(np.empty(encoder.size - 1, dtype))
+    if dtype.itemsize in _WORDS:
+        words = encoder.numbers(np.empty(encoder.size - 1, np.uint64))
+        return words.astype(_WORDS[dtype.itemsize], copy=False).view(dtype)
     characters = encoder.texts(np.empty(encoder.size, np.int64), np.empty)
     return np.ndarray(encoder.size - 1, dtype, characters)
 
@@ -152,7 +155,7 @@ def _imported_source(column: Imported, name: str, most_reserved: int) -> Source:
     encoder = Encoder.of_column(
         column.pieces, column.owner, form, width, width, most_reserved * (kind in "iu")
     )
-    return Source(encoder, partial(_cells_of, encoder, dtype), kind != "f")
+    return Source(encoder, partial(_cells_of, encoder, dtype), kind != "f", dtype)
 
 
 def _arrow_source(column: Any, name: str, most_reserved: int) -> Source:

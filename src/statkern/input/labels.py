@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from statkern._kernels.labels.numbering import Encoder
 from statkern._kernels.labels.ordering import sort_pairs
-from statkern._kernels.labels.tally import replace_codes
+from statkern._kernels.labels.tally import add_states, replace_codes, states_of_range
 from statkern.input.label_columns import as_columns
 from statkern.input.label_sources import source_of
 from statkern.input.levels import (
@@ -90,6 +90,12 @@ class Encoding:
         """The keys and `positions`; with the packed `counts` of the raw codes, only of those above 0."""
         raise NotImplementedError
 
+    def tallied(self, rows: RawCounts, weights: RawCounts) -> tuple[StoredKeys, RawCounts, int]:
+        """From those of the raw codes: the keys that occur, their rows and weight, and the missing rows."""
+        keys, positions = self.ordered(rows)
+        states = np.zeros((len(keys[0]), 2))
+        return keys, states, add_states(states, positions, rows, weights)
+
     @cached_property
     def _sorted(self) -> tuple[StoredKeys, Positions]:
         return self.ordered()
@@ -132,6 +138,16 @@ class ColumnEncoding(Encoding):
     def ordered(self, counts: RawCounts | None = None) -> tuple[StoredKeys, Positions]:
         levels, positions = order_values(self._source.values(), self._name, counts)
         return (levels,), positions
+
+    def tallied(self, rows: RawCounts, weights: RawCounts) -> tuple[StoredKeys, RawCounts, int]:
+        (lowest, reserved), dtype = self.encoder.reserved, self._source.dtype
+        if dtype is not None and 0 < reserved == self.encoder.size - 1:
+            words, states = states_of_range(lowest, rows, weights)
+            levels = words.astype(dtype, copy=False)
+            # The codes of a range are in order already, unless it wraps round the ends of the dtype.
+            if len(levels) and levels[0] <= levels[-1]:
+                return (levels,), states, int(rows[0])
+        return super().tallied(rows, weights)
 
 
 class PairEncoding(Encoding):

@@ -4,6 +4,7 @@ from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
+from statkern._kernels.labels.margins import cells_of_table, spread_cells
 from statkern.display import MOST_COLUMNS, Printable, Section
 from statkern.input import (
     Array,
@@ -17,9 +18,9 @@ from statkern.input import (
 )
 from statkern.input.label_columns import as_columns, both_sides
 from statkern.input.labels import StoredKeys, encode_keys, encoding_of, labels_of
-from statkern.input.levels import Positions
+from statkern.input.levels import Positions, as_levels
 from statkern.input.tables import Table, is_instance
-from statkern.labels.counts import ROWS, WEIGHT, Tallied
+from statkern.labels.counts import WEIGHT, Tallied
 from statkern.labels.keyed import Summary
 from statkern.labels.measures import Cells, Correction, check_correction, entropy_of
 from statkern.parts.dispatch import comes_in_parts
@@ -124,21 +125,18 @@ class Contingency(Tallied, Printable):
         for axis, places in enumerate((down, across)):
             if (places[1:] < places[:-1]).any():
                 weights = weights.take(places.argsort(), axis)
-        # Empty cells of the first row and column stay, so that no empty row or column is forgotten.
-        kept = weights > 0
-        kept[:1], kept[:, 0] = True, True
-        self, counts = cls(nan_policy), weights[kept]
-        rows, columns = map(np.ascontiguousarray, kept.nonzero())
+        self = cls(nan_policy)
+        rows, columns, states = cells_of_table(np.ascontiguousarray(weights), total < 2.0**63)
         self._is_weighted = matrix.dtype.kind == "f" or total >= 2.0**63
-        states = np.stack([counts, counts], 1)
-        states[(np.floor(counts) != counts) | ((total >= 2.0**63) & (counts > 0)), ROWS] = 1
-        summary = Summary((*[levels[rows] for levels in x], *[levels[columns] for levels in y]), states)
+        x_keys = [rows] if x_labels is None else [levels[rows] for levels in x]
+        y_keys = [columns] if y_labels is None else [levels[columns] for levels in y]
+        summary = Summary((*x_keys, *y_keys), states)
         self._hold(tables, summary)
         self._known_axes = summary, (x, rows), (y, columns)
         return self
 
     def _axes(self) -> tuple[Axis, Axis, Floats]:
-        """Those of x and of y, and the pairs' weights."""
+        """Those of x and of y, and the pairs' states."""
         with self._lock:
             summary, split = self._summary(), self._x_columns()
             if self._known_axes is None or self._known_axes[0] is not summary:
@@ -147,15 +145,15 @@ class Contingency(Tallied, Printable):
                     encode_keys(summary.keys[:split]),
                     encode_keys(summary.keys[split:]),
                 )
-            return *self._known_axes[1:], summary.states[:, WEIGHT]
+            return *self._known_axes[1:], summary.states
 
     def _x_columns(self) -> int:
         return len(self._sides[0].families) if self._sides else 1
 
     def _cells(self) -> Cells:
         with self._lock:
-            (_, rows), (_, columns), _ = self._axes()
-            return Cells(rows, columns, self._usable(self._summary()))
+            (_, rows), (_, columns), states = self._axes()
+            return Cells(rows, columns, states[:, WEIGHT] if self._is_usable() else np.zeros(len(states)))
 
     @property
     def x_labels(self) -> Array:
@@ -170,30 +168,33 @@ class Contingency(Tallied, Printable):
     @property
     def table(self) -> Array:
         """The count of every pair, empty ones too: int64, or float64 once weights were given."""
-        (x, rows), (y, columns), weights = self._axes()
+        (x, rows), (y, columns), states = self._axes()
         if len(x[0]) * len(y[0]) > _MOST_CELLS:
             raise ValueError(f"a table of {len(x[0]):,} x {len(y[0]):,} cells is too large: use pairs()")
-        counts = self._as_counts(weights)
-        table = np.zeros((len(x[0]), len(y[0])), counts.dtype)
-        table[rows, columns] = counts
-        return table
+        table = np.zeros((len(x[0]), len(y[0])), np.float64 if self._is_weighted else np.int64)
+        return spread_cells(rows, columns, states, table)
 
     def pairs(self) -> Pairs:
         """The labels and count of each pair that occurs: `table` without its empty cells."""
         with self._lock:
             keys, states = self._summary()
             split, occurs = self._x_columns(), states[:, WEIGHT] > 0
-        x, y = labels_of(keys[:split]), labels_of(keys[split:])
+        weights = states[:, WEIGHT]
         if occurs.all():
-            return Pairs(x, y, self._as_counts(states[:, WEIGHT]))
-        return Pairs(x[occurs], y[occurs], self._as_counts(states[occurs, WEIGHT]))
+            return Pairs(labels_of(keys[:split]), labels_of(keys[split:]), self._as_counts(weights))
+        x, y = (
+            as_levels(side[0]) if len(side) == 1 else labels_of(side) for side in (keys[:split], keys[split:])
+        )
+        return Pairs(x[occurs], y[occurs], self._as_counts(weights[occurs]))
 
     def conditional(self, given: Literal["x", "y"] = "y") -> Floats:
         """P(x | y), whose columns sum to 1; or with `given="x"`, P(y | x), whose rows do."""
         axis = int(check_choice(given, "given", ("x", "y")) == "x")
         table = self.table
         with np.errstate(invalid="ignore"):
-            shares: Floats = table / table.sum(axis, keepdims=True)
+            shares: Floats = np.divide(
+                table, table.sum(axis, keepdims=True), table if table.dtype.kind == "f" else None
+            )
         return shares
 
     def mutual_information(self, correction: Correction = None, *, base: float | None = None) -> float:

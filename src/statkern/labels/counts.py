@@ -4,14 +4,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from statkern._kernels.labels.tally import add_states
 from statkern.accumulator import state_array
 from statkern.display import Printable, Section
 from statkern.input import Array, Floats, NanPolicy, nats_per_unit
 from statkern.input.label_columns import as_labels
 from statkern.input.labels import labels_of
 from statkern.input.levels import Positions, plain_labels
-from statkern.labels.keyed import Keyed, Summary
+from statkern.labels.keyed import PUSHED_AT_ONCE, Keyed, Summary
 from statkern.labels.measures import Correction, check_correction, entropy_of
 from statkern.labels.tally import add_up, counting_encoding, refuse_missing, tally
 from statkern.parts.dispatch import comes_in_parts
@@ -40,9 +39,12 @@ class Tallied(Keyed):
     def _as_counts(self, weights: Floats) -> Array:
         return weights.astype(np.float64 if self._is_weighted else np.int64)
 
+    def _is_usable(self) -> bool:
+        return self.nan_policy == "omit" or not self.missing
+
     def _usable(self, summary: Summary) -> Floats:
         """The weights that a measure is taken of: all 0, which gives NaN, if a missing label propagates."""
-        return summary.states[:, WEIGHT] * (self.nan_policy == "omit" or not self.missing)
+        return summary.states[:, WEIGHT] * self._is_usable()
 
     def _no_states(self) -> Array:
         return np.empty((0, 2))
@@ -61,9 +63,7 @@ class Tallied(Keyed):
         rows, weight = tally(encoding, weights)
         batch = type(self)(self.nan_policy)
         batch._is_weighted = weights is not None
-        keys, positions = encoding.ordered(rows)
-        states = np.zeros((len(keys[0]), 2))
-        batch._missing = add_states(states, positions, rows, weight)
+        keys, states, batch._missing = encoding.tallied(rows, weight)
         if batch._missing and self.nan_policy == "raise":
             refuse_missing(tables, names)
         batch._hold(tables, Summary(keys, states))
@@ -128,7 +128,14 @@ class Counts(Tallied, Printable):
 
     def push(self, label: object) -> None:
         """Count one label."""
-        self._push(label)
+        with self._lock:
+            # The commonest labels skip the checks that `_push` makes for a row of any length.
+            kind = type(label)
+            is_plain = kind is str or (kind is int and label.bit_length() < 64)  # type: ignore[attr-defined]
+            if is_plain and self._pushed_types == (kind,) and len(self._pushed) < PUSHED_AT_ONCE:
+                self._pushed.append(label)
+            else:
+                self._push(label)
 
     @property
     def labels(self) -> Array:

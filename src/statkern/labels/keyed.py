@@ -18,7 +18,7 @@ from statkern.input.levels import (
 )
 from statkern.input.tables import Table, column_order
 
-_PUSHED_AT_ONCE = 4096
+PUSHED_AT_ONCE = 4096
 _PLAIN_TYPES = frozenset([str, int, bool, float, np.str_, np.int64, np.bool, np.float64])
 # A waiting summary weighs as much as this many more keys.
 _SUMMARY_OVERHEAD = 64
@@ -68,7 +68,7 @@ class Keyed(Accumulator):
         self._main: Summary | None = None
         self._waiting: list[Summary] = []
         self._waiting_keys = self._missing = 0
-        self._pushed: list[tuple[Any, ...]] = []
+        self._pushed: list[Any] = []  # rows, end to end
         self._pushed_types: tuple[type, ...] = ()
 
     def _empty(self) -> Self:
@@ -181,8 +181,8 @@ class Keyed(Accumulator):
         types = tuple(map(type, row))
         with self._lock:
             if types == self._pushed_types and all(map(_is_ordinary, row)):
-                self._pushed.append(row)
-                if len(self._pushed) >= _PUSHED_AT_ONCE:
+                self._pushed += row
+                if len(self._pushed) >= PUSHED_AT_ONCE * len(row):
                     self._flush()
                 return
             self._take(self._of_batch(*([_as_row(cell)] for cell in row)))
@@ -190,7 +190,8 @@ class Keyed(Accumulator):
                 self._pushed_types = types
 
     def _flush(self) -> None:
-        batch = self._of_batch(*map(list, zip(*self._pushed, strict=True)))
+        width = len(self._pushed_types)
+        batch = self._of_batch(*[self._pushed[column::width] for column in range(width)])
         self._pushed = []
         self._take(batch)
 

@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from statkern._kernels.labels.margins import independence, odds_against, table_beyond_chance
+from statkern._kernels.labels.margins import independence, occupied_cells, odds_against, table_beyond_chance
 from statkern.information import entropy, kl_divergence
 from statkern.input import Floats, check_choice
 from statkern.input.levels import Positions
@@ -27,14 +27,11 @@ class Cells:
     """A table of counts, as the row, column and count of each cell. No cell comes twice."""
 
     def __init__(self, rows: Positions, columns: Positions, counts: Floats) -> None:
-        if np.count_nonzero(counts) < len(counts):
-            occupied = counts > 0
-            rows, columns, counts = rows[occupied], columns[occupied], counts[occupied]
-        self.rows, self.columns = (
+        self.rows, self.columns, self.counts = occupied_cells(
             np.ascontiguousarray(rows, np.int64),
             np.ascontiguousarray(columns, np.int64),
+            np.asarray(counts, np.float64),
         )
-        self.counts = np.ascontiguousarray(counts, np.float64)
 
     def transposed(self) -> "Cells":
         return Cells(self.columns, self.rows, self.counts)
@@ -44,7 +41,8 @@ class Cells:
         if len(self.counts) == 0:
             return math.nan
         counts = self.counts
-        logs = np.log1p(odds_against(self.columns, counts, np.empty(len(counts))))
+        logs = odds_against(self.columns, counts, np.empty(len(counts)))
+        np.log1p(logs, logs)
         if logs.max() == np.inf:
             totals = np.bincount(self.columns, counts)[self.columns]
             logs = np.where(logs < np.inf, logs, np.log(totals) - np.log(counts))

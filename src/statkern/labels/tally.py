@@ -39,8 +39,12 @@ def counting_encoding(
     rows = tables[0].rows
     most = min(max(rows // 8, most_reserved // 1024), most_reserved)
     if len(tables) == 1:
-        is_long_column = rows >= SLICED_ROWS and len(tables[0].columns) == 1
-        return (_column_encoding if is_long_column else encoding_of)(tables[0], names[0], most)
+        if len(tables[0].columns) > 1:
+            return encoding_of(tables[0], names[0], most)
+        if rows >= SLICED_ROWS:
+            return _column_encoding(tables[0], names[0], most)
+        # A short column is not worth a sample: even an empty range of this width costs little.
+        return encoding_of(tables[0], names[0], max(most, min(rows // 3, most_reserved // 16)))
     for name, table in zip(names, tables, strict=True):
         check_same_rows(name, table.rows, names[0], rows)
     return joint_encoding([encoding_of(*named, most) for named in zip(tables, names, strict=True)], most)
@@ -51,11 +55,12 @@ def _column_encoding(table: Table, name: str, most: int) -> Encoding:
     encoding = encoding_of(table, name, most)
     if encoding.encoder.reserved[1] or not holds_integers(table.columns[0]):
         return encoding
-    sample = encoding_of(table.slice(0, _SAMPLED_ROWS), name)
+    sampled = min(max(table.rows // 100, _SAMPLED_ROWS // 4), _SAMPLED_ROWS)
+    sample = encoding_of(table.slice(0, sampled), name)
     sample.all_codes()
     distinct = sample.encoder.size
     # Among k labels, n rows have about n^2 / 2k repeats.
-    labels = distinct**2 // (2 * max(_SAMPLED_ROWS - distinct, 1))
+    labels = distinct**2 // (2 * max(sampled - distinct, 1))
     return encoding_of(table, name, min(4 * labels, 128 * distinct, table.rows + table.rows // 8))
 
 
@@ -88,7 +93,7 @@ class Tally:
 
     def add_known(self, encoder: Encoder, first: int, stop: int) -> Runs | None:
         """A `take_known` for `Encoding.slabs`."""
-        if encoder.size > _MOST_KNOWN:
+        if encoder.size - encoder.reserved[1] > _MOST_KNOWN:
             return None
         self._make_room(encoder.size, stop - first)
         add = partial(add_known, encoder, tables=self._tables, weights=self._weights)
@@ -107,7 +112,12 @@ class Tally:
         parts = min(self._rows // max(_SHORTEST_PART, 3 * size // 2), _TABLE_BYTES // (4 * size))
         if self._weights is not None:
             return _written_zeros(
-                (8 if parts >= 48 else 4 if parts >= 24 else min(max(parts, 1), 2), 1, size, 3)
+                (
+                    8 if parts >= 48 else 4 if parts >= 24 else min(max(parts, 1), 2),
+                    _copies(8 * size, self._rows),
+                    size,
+                    3,
+                )
             )
         return _written_zeros(
             (max(1, min(parts, get_num_threads())), _copies(size, self._rows), size), np.uint32
@@ -116,10 +126,11 @@ class Tally:
     def _fold(self) -> None:
         if not self._unfolded:
             return
-        totals = _written_zeros((len(self._totals), self._tables.shape[2]))
+        totals = fold(self._tables, np.empty((len(self._totals), self._tables.shape[2])))
         shared = min(totals.shape[1], self._totals.shape[1])
-        totals[:, :shared] = self._totals[:, :shared]
-        self._totals = fold(self._tables, totals)
+        with np.errstate(over="ignore", invalid="ignore"):
+            totals[:, :shared] += self._totals[:, :shared]
+        self._totals = totals
 
     def finish(self, size: int) -> tuple[Floats, Floats]:
         self._fold()
@@ -142,7 +153,7 @@ def tally(encoding: Encoding, weights: object = None) -> tuple[Floats, Floats]:
     else:
         codes = encoding.all_codes()
         add_counts(codes, tables := np.zeros((1, 1, encoder.size, 3)), view)
-        totals = fold(tables, np.zeros((2, encoder.size)))
+        totals = fold(tables, np.empty((2, encoder.size)))
         rows, weight = totals[0], totals[1]
     if view is not None and not has_finite_sum(weight):
         raise ValueError("weights must have a finite sum")
