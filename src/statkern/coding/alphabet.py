@@ -62,7 +62,9 @@ class Alphabet:
             self.spellings = code_points("".join(map(str, symbols)))
         else:
             self.spellings = np.array(symbols, np.int64) if self._integers else np.arange(len(symbols))
-        lowest, highest = int(self.spellings.min()), int(self.spellings.max())
+        lowest, highest = (
+            int(self.spellings[end]) for end in (self.spellings.argmin(), self.spellings.argmax())
+        )
         if lowest >= 0 and not self._text:
             self.spellings = self.spellings.astype(np.min_scalar_type(highest))
         self._direct = lowest >= 0 and highest < _TABLE_LIMIT

@@ -1,9 +1,10 @@
 """Huffman codes, and the frame that guards coded data."""
 
+import math
 import struct
 import zlib
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import reduce
 from itertools import product
 from operator import itemgetter
@@ -17,9 +18,11 @@ from statkern.coding.alphabet import Alphabet, Symbol, as_integers, as_symbols, 
 from statkern.coding.canonical import CanonicalCode, optimal_lengths
 from statkern.input import Array, Floats, as_floats, check_integer, check_non_negative, view_of
 from statkern.input.families import family_of_column, holds_integers
-from statkern.input.levels import plain_labels
+from statkern.input.label_columns import as_labels
+from statkern.input.levels import as_levels, plain_labels
 from statkern.input.tables import Table, take_apart
 from statkern.labels import Counts
+from statkern.labels.tally import counting_encoding, tally
 
 _MOST_WORDS = 1 << 20
 _LONGEST_BLOCK = 20
@@ -31,8 +34,10 @@ def _checksum(count: int, body: memoryview) -> int:
     return zlib.crc32(body, zlib.crc32(count.to_bytes(8, "little")))
 
 
-def _count_values(values: Array) -> dict[Any, int]:
-    return Counts().update(values).to_dict()
+def _count_values(values: Array) -> dict[Any, float]:
+    encoding = counting_encoding([as_labels(values, "symbols")], ["symbols"])
+    keys, states, _ = encoding.tallied(*tally(encoding))
+    return dict(zip(as_levels(keys[0]).tolist(), states[:, 0].tolist(), strict=True))
 
 
 def _count_column(symbols: Any) -> dict[Any, int] | None:
@@ -99,7 +104,8 @@ class HuffmanCode:
                 f"{len(weights)} probabilities with block={block} need over {_MOST_WORDS:,} codes"
             )
         check_non_negative(weights, "probabilities")
-        if not weights.any():
+        is_possible, largest = weights > 0, float(weights.max(initial=0))
+        if not largest:
             raise ValueError("probabilities must have a value above 0")
         symbols: list[Symbol] = list(range(len(weights)))
         if labels is not None:
@@ -108,11 +114,11 @@ class HuffmanCode:
                 raise ValueError("probabilities must name each symbol once")
 
         # A power of two keeps products in range and counts exact, so that ties stay ties.
-        scaled = np.ldexp(weights, -np.frexp(weights.max())[1])
+        scaled = np.ldexp(weights, -math.frexp(largest)[1])
         word_weights = reduce(np.multiply.outer, [scaled] * block).ravel()
-        coded = reduce(np.logical_and.outer, [weights > 0] * block).ravel()
+        coded = reduce(np.logical_and.outer, [is_possible] * block).ravel()
         self._weights, self._block = weights, block
-        self._alphabet = Alphabet(symbols, weights > 0)
+        self._alphabet = Alphabet(symbols, is_possible)
         self._code = CanonicalCode(optimal_lengths(word_weights, coded))
         self._expected_length = float((word_weights * self._code.lengths).sum() / word_weights.sum() / block)
         self._codes: dict[Any, str] | None = None
@@ -134,7 +140,7 @@ class HuffmanCode:
         block : int
             How many symbols, taken as independent, share one code.
         """
-        counts: dict[Any, int]
+        counts: Mapping[Any, float]
         if isinstance(symbols, str):
             counts = {chr(point): count for point, count in _count_values(code_points(symbols)).items()}
         elif isinstance(symbols, bytes | bytearray) or (
