@@ -5,7 +5,7 @@ import numpy as np
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from statkern._kernels.input.loader cimport Matrix, View, address, load_series
 from statkern._kernels.labels.finder cimport Finder, Span, finder_of
@@ -42,6 +42,7 @@ cdef struct Job:
     int64_t width
     const Finder* finder  # with spans, in place of the codes
     Span* spans
+    int64_t cleared_bytes  # of each part's tables, before they are used
 
 
 cdef inline void count_rows(const int32_t* codes, const int32_t* seconds, int64_t width, int64_t rows,
@@ -131,6 +132,7 @@ cdef void count_span(void* context, int64_t part, void* scratch) noexcept nogil:
     cdef const int64_t* source
     cdef uint32_t* copies[4]
     find_copies(job, part, copies)
+    memset(<char*>job.tables + part * job.cleared_bytes, 0, job.cleared_bytes)
     while row < stop:
         rows = min(stop - row, <int64_t>FOUND_AT_ONCE)
         if not job.finder.find(job.finder.coder, row, rows, <int32_t*>scratch, &source):
@@ -152,7 +154,7 @@ def add_counts(codes, tables, View weights=None, int64_t first_row=0, seconds=No
     """
     cdef Job job = Job(<int32_t*>address(codes), NULL, first_row, len(codes),
                        ceil_div(len(codes), len(tables)), tables.shape[1], tables.shape[2], address(tables),
-                       <int32_t*>address(seconds), width, NULL, NULL)
+                       <int32_t*>address(seconds), width, NULL, NULL, 0)
     if weights is not None:
         job.weights = &weights.matrix
     if job.rows:
@@ -161,10 +163,13 @@ def add_counts(codes, tables, View weights=None, int64_t first_row=0, seconds=No
                          BLOCK * sizeof(double))
 
 
-def add_known(encoder, spans, tables, View weights):
-    """As `add_counts`, straight from the encoder: a Span of int64 for each part."""
+def add_known(encoder, spans, tables, View weights, bint clear):
+    """As `add_counts`, straight from the encoder: a Span of int64 for each part.
+
+    With `clear`, each thread first zeroes its own tables, which are then in its cache and not in another's.
+    """
     cdef Job job = Job(NULL, NULL, 0, 0, 0, tables.shape[1], tables.shape[2], address(tables), NULL, 1,
-                       finder_of(encoder), <Span*>address(spans))
+                       finder_of(encoder), <Span*>address(spans), tables.strides[0] * clear)
     cdef int64_t parts = len(spans)
     if weights is not None:
         job.weights = &weights.matrix
@@ -172,8 +177,7 @@ def add_known(encoder, spans, tables, View weights):
         parallel_for(count_span, &job, parts, 2 * FOUND_AT_ONCE * sizeof(double))
 
 
-cdef void fold_counts(void* context, int64_t task, void* _) noexcept nogil:
-    cdef const Folding* job = <Folding*>context
+cdef void fold_counts(const Folding* job, int64_t task) noexcept nogil:
     cdef int64_t first = task * FOLDED_AT_ONCE, length = min(job.size - first, FOLDED_AT_ONCE), table, i
     cdef const uint32_t* counted = <uint32_t*>job.tables + first
     cdef double* rows = job.totals + first
@@ -203,9 +207,14 @@ def fold(tables, totals):
     cdef Folding job = Folding(address(tables), tables.shape[0] * tables.shape[1], tables.shape[2],
                                <double*>address(totals))
     cdef bint is_weighted = len(totals) > 1
-    cdef int64_t tasks = ceil_div(job.size, FOLDED_AT_ONCE)
+    cdef int64_t tasks = ceil_div(job.size, FOLDED_AT_ONCE), task
     with nogil:
-        parallel_for(fold_weights if is_weighted else fold_counts, &job, tasks, 0)
+        if is_weighted:
+            parallel_for(fold_weights, &job, tasks, 0)
+        else:
+            # Sending the totals from core to core would cost more than adding them up.
+            for task in range(tasks):
+                fold_counts(&job, task)
     return totals
 
 
@@ -224,7 +233,7 @@ def count_few(codes, counts):
     """Fills a float64 array with how often each of some int32 codes comes, on this thread."""
     cdef int64_t size = len(counts), rows = len(codes), i
     cdef Job job = Job(<int32_t*>address(codes), NULL, 0, rows, rows, 4 if 8 * size < rows else 1, size, NULL,
-                       NULL, 1, NULL, NULL)
+                       NULL, 1, NULL, NULL, 0)
     cdef uint32_t* tables = <uint32_t*>checked(calloc(job.copies * size, sizeof(uint32_t)))
     cdef double* out = <double*>address(counts)
     job.tables = tables
@@ -287,6 +296,6 @@ cdef void replace_part(void* context, int64_t part, void* _) noexcept nogil:
 def replace_codes(codes, table):
     """Puts an entry of the table in place of each code. Both are int32."""
     cdef Job job = Job(<int32_t*>address(codes), NULL, 0, len(codes), 64 * BLOCK, 0, 0, address(table),
-                       NULL, 1, NULL, NULL)
+                       NULL, 1, NULL, NULL, 0)
     with nogil:
         parallel_for(replace_part, &job, ceil_div(job.rows, job.part_rows), 0)

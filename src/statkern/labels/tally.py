@@ -68,13 +68,6 @@ def _copies(size: int, rows: int) -> int:
     return _COPIES if size <= _SMALL_TABLE < rows else 1
 
 
-def _written_zeros(shape: tuple[int, ...], dtype: type = np.float64) -> Array:
-    """Fresh pages that are read before they are written fault twice, and stop every thread."""
-    zeros: Array = np.empty(shape, dtype)
-    zeros.view(np.uint8).fill(0)
-    return zeros
-
-
 class Tally:
     """The rows and the weight of each code, over any number of runs of codes. Weight 0 is not counted."""
 
@@ -88,30 +81,34 @@ class Tally:
         self, codes: Codes, size: int, first_row: int = 0, seconds: Codes | None = None, width: int = 1
     ) -> None:
         """With `seconds`, which are below `width`, code * width + second is counted. They take no weights."""
-        self._make_room(size, len(codes))
+        if self._make_room(size, len(codes)):
+            # Fresh pages that are read before they are written fault twice, and stop every thread.
+            self._tables.view(np.uint8).fill(0)
         add_counts(codes, self._tables, self._weights, first_row, seconds, width)
 
     def add_known(self, encoder: Encoder, first: int, stop: int) -> Runs | None:
         """A `take_known` for `Encoding.slabs`."""
         if encoder.size - encoder.reserved[1] > _MOST_KNOWN:
             return None
-        self._make_room(encoder.size, stop - first)
-        add = partial(add_known, encoder, tables=self._tables, weights=self._weights)
+        is_new = self._make_room(encoder.size, stop - first)
+        add = partial(add_known, encoder, tables=self._tables, weights=self._weights, clear=is_new)
         return take_in_parts(add, first, stop, len(self._tables))
 
-    def _make_room(self, size: int, rows: int) -> None:
-        if size > self._tables.shape[2] or self._unfolded + rows >= 2**32:
+    def _make_room(self, size: int, rows: int) -> bool:
+        """Says whether the tables are new, and so have yet to be cleared."""
+        if is_new := bool(size > self._tables.shape[2] or self._unfolded + rows >= 2**32):
             self._fold()
             self._tables = self._new_tables(size + size // 2 * bool(self._unfolded))
             self._unfolded = 0
         self._unfolded += rows
+        return is_new
 
     def _new_tables(self, size: int) -> Array:
         """By part of the rows, copy, and code. Only whole numbers may be split by the count of threads."""
         size += 32 - size % 16
         parts = min(self._rows // max(_SHORTEST_PART, 3 * size // 2), _TABLE_BYTES // (4 * size))
         if self._weights is not None:
-            return _written_zeros(
+            return np.empty(
                 (
                     8 if parts >= 48 else 4 if parts >= 24 else min(max(parts, 1), 2),
                     _copies(8 * size, self._rows),
@@ -119,9 +116,7 @@ class Tally:
                     3,
                 )
             )
-        return _written_zeros(
-            (max(1, min(parts, get_num_threads())), _copies(size, self._rows), size), np.uint32
-        )
+        return np.empty((max(1, min(parts, get_num_threads())), _copies(size, self._rows), size), np.uint32)
 
     def _fold(self) -> None:
         if not self._unfolded:
