@@ -2,13 +2,18 @@
 
 import os
 import signal
+import sys
+from functools import partial
 
+import cloudpickle
 import dask.array as da
 import numpy as np
 import pytest
 from distributed import Client, LocalCluster, get_task_stream
 
 import statkern as stk
+from statkern.parts.chunks import DaskParts
+from statkern.parts.progress import Reporter
 
 # The cluster's sockets and threads are collected at moments of its own choosing.
 pytestmark = [pytest.mark.any_tier, pytest.mark.filterwarnings("ignore::ResourceWarning")]
@@ -36,6 +41,21 @@ def test_statistics_and_search_equal_those_in_memory(rows):
     np.testing.assert_allclose(covariance.cov(), stk.cov(X), rtol=1e-12, atol=1e-15)
     assert events == [stk.Progress("Covariance", 1, done, 20) for done in range(21)]
     np.testing.assert_array_equal(stk.dask.knn(chunked, X[::500], 5), stk.knn(X, X[::500], 5))
+
+
+def is_aligned(held, number, arguments):
+    return [all(array.flags.aligned for array in held), np.ones(3), np.ones(1, "u1"), np.ones(3)]
+
+
+def both_aligned(left, right):
+    return [left[0] and right[0] and all(array.flags.aligned for array in left[1:] + right[1:]), *right[1:]]
+
+
+def test_arrays_reach_workers_and_merges_aligned(rows):
+    cloudpickle.register_pickle_by_value(sys.modules[__name__])
+    held = [np.ones(size, dtype) for size in range(1, 9) for dtype in ("u1", "f8")]
+    parts = DaskParts({"X": rows[0]})
+    assert parts.reduce(partial(is_aligned, held), both_aligned, Reporter("test", None))[0]
 
 
 def test_an_error_on_a_worker_reaches_the_caller(rows):

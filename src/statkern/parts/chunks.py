@@ -40,6 +40,17 @@ def on_one_thread(function: Callable[..., Summary], *arguments: object) -> Summa
         pool.set_working_alone(before)
 
 
+class _Task(functools.partial[Any]):
+    """Travels as one pickle. Dask would send its arrays apart, to land unaligned, which no kernel expects."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        import pickle
+
+        import cloudpickle
+
+        return pickle.loads, (cloudpickle.dumps(functools.partial(self.func, *self.args)),)
+
+
 def _with_whole_rows(collection: Any, name: str) -> Any:
     if not _is_array(collection):
         return collection
@@ -73,8 +84,8 @@ def _merge_chunks(merge: Callable[[Any, Any], Any], *summaries: object) -> Any:
     present = [summary for summary in summaries if summary is not None]
     if not present:
         return None
-    # A merge may change its first argument, and Dask may hand a task's input out again.
-    return on_one_thread(functools.reduce, merge, present[1:], copy.deepcopy(present[0]))
+    # A merge may change its first argument, which Dask may hand out again. Copies are aligned, too.
+    return on_one_thread(functools.reduce, merge, copy.deepcopy(present))
 
 
 class DaskParts:
@@ -98,8 +109,8 @@ class DaskParts:
         from dask import compute, delayed
 
         # As nodes of the graph, the functions and what they hold are sent once, not once for each chunk.
-        summariser = delayed(functools.partial(_summarise_chunk, summarise, self._names), traverse=False)
-        merger = delayed(functools.partial(_merge_chunks, merge), traverse=False)
+        summariser = delayed(_Task(_summarise_chunk, summarise, self._names), traverse=False)
+        merger = delayed(_Task(_merge_chunks, merge), traverse=False)
         parts = enumerate(zip(self._chunks, *self._shares, strict=True))
         level = leaves = [_call("summarise", summariser, number, *chunks) for number, chunks in parts]
         while len(level) > _FAN_IN:
@@ -207,14 +218,14 @@ def map_chunks(function: Callable[[Any], Any], collection: Any, name: str) -> An
     meta = function(_no_rows(data))
     if not _is_array(data):
         if is_instance(meta, "pandas", "DataFrame"):
-            return data.map_partitions(functools.partial(on_one_thread, function), meta=meta)
+            return data.map_partitions(_Task(on_one_thread, function), meta=meta)
         chunks, lengths = _chunks_of(data), (math.nan,) * data.npartitions
     else:
         chunks, lengths = _chunks_of(data), data.chunks[0]
     from dask import array, delayed
 
     meta = np.asarray(meta)
-    mapper = delayed(functools.partial(_map_chunk, function), traverse=False)
+    mapper = delayed(_Task(_map_chunk, function), traverse=False)
     pieces = [
         array.from_delayed(_call("map", mapper, number, chunk), (length, *meta.shape[1:]), meta.dtype)
         for number, (chunk, length) in enumerate(zip(chunks, lengths, strict=True))
