@@ -1,6 +1,7 @@
 """A real scheduler and two worker processes, on loopback."""
 
 import os
+import pickle
 import signal
 import sys
 from functools import partial
@@ -12,7 +13,7 @@ import pytest
 from distributed import Client, LocalCluster, get_task_stream
 
 import statkern as stk
-from statkern.parts.chunks import DaskParts
+from statkern.parts.chunks import DaskParts, _Task
 from statkern.parts.progress import Reporter
 
 # The cluster's sockets and threads are collected at moments of its own choosing.
@@ -55,7 +56,15 @@ def test_arrays_reach_workers_and_merges_aligned(rows):
     cloudpickle.register_pickle_by_value(sys.modules[__name__])
     held = [np.ones(size, dtype) for size in range(1, 9) for dtype in ("u1", "f8")]
     parts = DaskParts({"X": rows[0]})
-    assert parts.reduce(partial(is_aligned, held), both_aligned, Reporter("test", None))[0]
+    for progress in (None, lambda event: None):
+        assert parts.reduce(partial(is_aligned, held), both_aligned, Reporter("test", progress))[0]
+
+
+def test_a_task_keeps_its_arrays_inside_its_pickle_on_every_hop():
+    task, apart = _Task(np.dot, np.arange(3.0)), []
+    for _ in range(3):
+        task = pickle.loads(pickle.dumps(task, 5, buffer_callback=apart.append), buffers=apart)
+    assert (apart, task(np.ones(3))) == ([], 3)
 
 
 def test_an_error_on_a_worker_reaches_the_caller(rows):

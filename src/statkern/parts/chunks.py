@@ -44,11 +44,16 @@ class _Task(functools.partial[Any]):
     """Travels as one pickle. Dask would send its arrays apart, to land unaligned, which no kernel expects."""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        import pickle
-
         import cloudpickle
 
-        return pickle.loads, (cloudpickle.dumps(functools.partial(self.func, *self.args)),)
+        return _unpickled_task, (cloudpickle.dumps((self.func, *self.args)),)
+
+
+def _unpickled_task(message: bytes) -> _Task:
+    """A task again, since the scheduler and the workers hand it on."""
+    import pickle
+
+    return _Task(*pickle.loads(message))
 
 
 def _with_whole_rows(collection: Any, name: str) -> Any:
