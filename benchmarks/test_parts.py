@@ -71,7 +71,9 @@ def test_kmeans(race, rows):
 
 def test_ten_gigabytes_in_little_memory(capsys):
     example = Path(__file__).parents[1] / "examples" / "larger_than_memory.py"
-    printed = subprocess.run([sys.executable, example], capture_output=True, text=True, check=True).stdout
+    # A child inherits its parent's peak memory, so a small shell stands between them.
+    command = ["sh", "-c", '"$@" && true', "sh", sys.executable, example]
+    printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     with capsys.disabled():
         print(f"\n{printed}")
     assert max(map(int, re.findall(r"peak memory (\d+) MB", printed))) < 500
