@@ -7,6 +7,7 @@ Texts are int64 offsets into bytes, of which 16 more can be read.
 
 cimport numpy as cnp
 from cpython.bytes cimport PyBytes_FromStringAndSize
+from cpython.exc cimport PyErr_CheckSignals
 from cpython.object cimport PyObject
 from cpython.ref cimport Py_INCREF, Py_XDECREF
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DecodeUTF8
@@ -89,15 +90,25 @@ cdef inline int64_t place_if_rising(Numbers numbers, int64_t* places, uint64_t* 
     return distinct
 
 
+cdef inline int heed_signals(int64_t step) except -1 nogil:
+    """Lets Ctrl-C into a long loop that runs on the caller's thread."""
+    if step & 0xFFFFF == 0xFFFFF:
+        with gil:
+            PyErr_CheckSignals()
+    return 0
+
+
 cdef int64_t place_any(Numbers numbers, int64_t* places, uint64_t* keys) except -1 nogil:
     cdef Job job = Job(NULL, NULL, <Entry*>checked(allocate_aligned(2 * numbers.given * sizeof(Entry))), 0)
     cdef int64_t distinct = 0, i
     try:
         for i in range(numbers.given):
+            heed_signals(i)
             job.entries[job.count].index, places[i + 1] = i, -1
             job.count += read_number(numbers, i, &job.entries[job.count].key)
         parallel_for(sort_all, &job, 1, 0)
         for i in range(job.count):
+            heed_signals(i)
             prefetch(places + job.entries[min(i + 2 * AHEAD, job.count - 1)].index)
             distinct += i == 0 or job.entries[i].key != job.entries[i - 1].key
             places[job.entries[i].index + 1], keys[distinct - 1] = distinct - 1, job.entries[i].key
@@ -123,6 +134,7 @@ def sort_numbers(cnp.ndarray values not None, counts):
     levels = empty_of(1, &distinct, values.descr, 0)
     cdef char* cells = <char*>address(levels)
     for i in range(distinct):
+        heed_signals(i)
         put_number(cells + i * numbers.width, numbers.width, numbers.kind, keys[i])
     return levels, positions
 

@@ -121,6 +121,10 @@ cdef void deal(Digit digit, Entry* entries, Entry* spare, int64_t count, int64_t
     for pile in range(1 << digit.bits):
         ends[pile], first = first, first + ends[pile]
     for i in range(count):
+        if i & 0xFFFFF == 0xFFFFF and cancelled():
+            # With every pile empty, the sort ends.
+            memset(starts, 0, sizeof(int64_t) * ((1 << digit.bits) + 1))
+            return
         pile = pile_of(digit, entries[i].key)
         spare[ends[pile]] = entries[i]
         ends[pile] += 1
